@@ -4,8 +4,15 @@
 
 #include "program/runtime.h"
 
+/* In device memory. A kernel leaves it zeroed, as most passes want to find it. */
+typedef struct Tally {
+    Outcome outcome;
+    u32 finished_blocks;
+} Tally;
+
 typedef struct Launch {
-    Outcome *outcome;
+    Tally *tally;
+    Outcome *result;      /* in host memory */
     const u32 *cancelled; /* in host memory */
     u64 rows;
     const TileRef *tiles;

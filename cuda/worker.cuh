@@ -43,6 +43,19 @@ PORTABLE void count_for_warp(u64 *total, u64 count)
         atomicAdd(total, count);
 }
 
+/* The last block to finish writes the outcome to the host, which takes less time than a copy would. */
+PORTABLE void hand_in_tally(const Launch &launch)
+{
+    __threadfence();
+    __syncthreads();
+    if (threadIdx.x != 0 || atomicAdd(&launch.tally->finished_blocks, 1U) != gridDim.x - 1)
+        return;
+    __threadfence();
+    for (u32 word = 0; word < sizeof(Outcome) / sizeof(u32); word++)
+        ((u32 *)launch.result)[word] = ((volatile u32 *)&launch.tally->outcome)[word];
+    *launch.tally = {};
+}
+
 struct Worker {
     Outcome *outcome;
     const u32 *cancelled;
@@ -106,7 +119,7 @@ struct Worker {
             outcome->duplicates = 1;
     }
 
-    __forceinline__ void finish()
+    __forceinline__ void finish(const Launch &launch)
     {
         if (stop)
             atomicOr(&outcome->stop, stop);
@@ -114,6 +127,7 @@ struct Worker {
             atomicAdd(&outcome->claimed, claimed_in_order);
         count_for_warp(&outcome->grouped, grouped);
         count_for_warp(&outcome->refined, refined);
+        hand_in_tally(launch);
     }
 };
 

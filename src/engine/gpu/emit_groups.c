@@ -60,7 +60,7 @@ void emit_groups_start(Emitter *emitter)
              emitter->tier == TIER_REGISTERS ? "RegisterGroup" : "GlobalGroups");
     if (grouping->table.buckets)
         emit(emitter,
-             "const GroupShape shape = {%u, %u, %u};\nEntrySupply supply = {&launch.outcome->claimed, 1};\n",
+             "const GroupShape shape = {%u, %u, %u};\nEntrySupply supply = {&worker.outcome->claimed, 1};\n",
              grouping->shape.key_words, grouping->shape.text_keys, grouping->shape.stride);
 }
 

@@ -52,6 +52,18 @@ static u32 plan_launch(const Pass *pass, const KernelSource *source, Kernel kern
     return MIN(howmany(warps, block_warps), resident_blocks);
 }
 
+static void start_tally(Query *query, const Outcome *so_far)
+{
+    Stream *stream = query->machine_state;
+    bool is_ready = stream->tally_is_zero && memcmp(so_far, &(Outcome){0}, sizeof *so_far) == 0;
+    stream->tally_is_zero = false;
+    if (is_ready)
+        return;
+    stream->pinned->start = (Tally){*so_far};
+    REQUIRE(query, cuMemcpyHtoDAsync, stream->tally, &stream->pinned->start, sizeof(Tally),
+            stream_use(query));
+}
+
 static void gpu_run(Query *query, const Pass *pass, Outcome *outcome)
 {
     if (pass->node_count > MAX_KERNEL_NODES)
@@ -61,20 +73,20 @@ static void gpu_run(Query *query, const Pass *pass, Outcome *outcome)
     KernelSource source = kernel_generate(pass);
     Kernel kernel = kernel_get(query, &source);
     Arguments arguments;
-    arguments.launch = (Launch){(Outcome *)stream->outcome, (const u32 *)&stream->pinned->cancelled};
+    arguments.launch =
+        (Launch){(Tally *)stream->tally, &stream->pinned->result, (const u32 *)&stream->pinned->cancelled};
     u32 blocks = plan_launch(pass, &source, kernel, &arguments.launch);
     if (source.word_count > MAX_KERNEL_WORDS)
         arguments.words[0] = (i64)query_place(query, source.words, source.word_count * sizeof(i64));
     else if (source.word_count)
         memcpy(arguments.words, source.words, source.word_count * sizeof(i64));
 
-    stream->pinned->outcome = *outcome;
-    REQUIRE(query, cuMemcpyHtoDAsync, stream->outcome, &stream->pinned->outcome, sizeof *outcome,
-            stream_use(query));
+    start_tally(query, outcome);
     REQUIRE(query, cuLaunchKernel, kernel.function, blocks, 1, 1, source.block_threads, 1, 1, 0,
-            stream->handle, (void *[]){&arguments}, NULL);
-    gpu_download(query, &stream->pinned->outcome, (void *)stream->outcome, sizeof *outcome);
-    *outcome = stream->pinned->outcome;
+            stream_use(query), (void *[]){&arguments}, NULL);
+    stream_finish(query);
+    stream->tally_is_zero = true;
+    *outcome = stream->pinned->result;
 }
 
 static const Machine gpu_machine = {

@@ -62,8 +62,8 @@ void stream_open(Query *query)
     REQUIRE(query, cuCtxSetCurrent, device.context);
     if (!stream->handle)
         REQUIRE(query, cuStreamCreate, &stream->handle, CU_STREAM_NON_BLOCKING);
-    if (!stream->outcome)
-        REQUIRE(query, cuMemAlloc, &stream->outcome, sizeof(Outcome));
+    if (!stream->tally)
+        REQUIRE(query, cuMemAlloc, &stream->tally, sizeof(Tally));
     if (!stream->pinned)
         REQUIRE(query, cuMemHostAlloc, (void **)&stream->pinned, sizeof(Pinned), CU_MEMHOSTALLOC_DEVICEMAP);
     stream->pinned->cancelled = false;

@@ -2,13 +2,14 @@
 #ifndef STRATA_ENGINE_GPU_STREAM_H
 #define STRATA_ENGINE_GPU_STREAM_H
 
+#include "cuda/launch.h"
 #include "engine/base/query.h"
 #include "engine/gpu/api.h"
-#include "program/runtime.h"
 
 /* Kernels read `cancelled` where it lies, so stopping one needs no call that could queue behind it. */
 typedef struct Pinned {
-    Outcome outcome;
+    Tally start;
+    Outcome result;
     _Atomic u32 cancelled;
 } Pinned;
 
@@ -16,8 +17,9 @@ typedef struct Stream {
     struct Stream *next_idle;
     CUstream handle;
     CUstream prefetches;
-    CUdeviceptr outcome;
+    CUdeviceptr tally;
     Pinned *pinned;
+    bool tally_is_zero;
     bool busy;
     bool prefetching;
 } Stream;
