@@ -131,6 +131,8 @@ SUBQUERIES = {
     "init_plan": "SELECT count(*) FROM fact WHERE v > (SELECT avg(w) FROM uniq)",
     "init_plan_in_subquery": "SELECT max(n) FROM (SELECT g, count(*) AS n FROM fact JOIN dim USING (k) "
     "WHERE v > (SELECT max(w) FROM uniq) AND dim.w < (SELECT max(k2) - 4 FROM dup) GROUP BY g) s",
+    "init_plan_in_feed": "SELECT count(*), sum(v) FROM fact "
+    "JOIN (SELECT k FROM dim WHERE k > (SELECT min(k) FROM dim) ORDER BY k LIMIT 50) s USING (k)",
     "not_in": "SELECT count(*) FROM fact WHERE k NOT IN (SELECT k FROM uniq)",
     "not_in_null": "SELECT count(*) FROM fact WHERE k NOT IN (SELECT k FROM dup)",
     "not_in_nothing": "SELECT count(*) FROM fact WHERE k NOT IN (SELECT k FROM nothing)",
@@ -168,6 +170,8 @@ MIXED = {
     "local_filter": "SELECT count(*) FROM fact WHERE v < 50 AND opaque(id) % 3 = 0",
     "local_filter_joined": "SELECT w, count(*) FROM fact JOIN uniq USING (k) WHERE v < 50 AND opaque(id) > 9 GROUP BY w",
     "local_join": "SELECT count(*) FROM fact f JOIN uniq u USING (k) JOIN dup d ON opaque(d.w + u.w) = f.v WHERE v < 2",
+    "init_plan_in_fed_union": "SELECT count(*), sum(v) FROM fact JOIN (SELECT 3 AS k UNION (SELECT k "
+    "FROM generate_series(1, 9) k WHERE k > (SELECT min(k) FROM dim) LIMIT 9)) s USING (k) WHERE v < 90",
     "local_having": "SELECT k, count(*) FROM fact GROUP BY k HAVING count(*) > 10 AND opaque(max(v)) > 95",
     "having_finished_in_backend": "SELECT k FROM fact GROUP BY k HAVING count(*) > 10 AND stddev(v) > 28",
     "subquery_finished_in_backend": "SELECT count(*), count(sd) FROM fact "

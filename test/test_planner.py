@@ -119,7 +119,7 @@ def test_random_nests(session, seed):
 def test_fallback_plans_answer_alike(session, cluster):
     """Numerics of over 38 digits make the engine decline at run time, whatever the shape around them."""
     session.execute("SET strata.fallback = on; SET plan_cache_mode = force_generic_plan")
-    for query in SHAPES.values():
+    for query in (SHAPES | MIXED).values():
         declining = query.replace("FROM fact", "FROM declined", 1)
         with session.transaction(force_rollback=True):
             session.execute("CREATE VIEW declined AS SELECT * FROM fact WHERE id * 1e30 * 1e30 > 0")

@@ -8,6 +8,7 @@
 
 #include "executor/executor.h"
 #include "executor/nodeSubplan.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 
 #include "executor/query_state.h"
@@ -27,27 +28,48 @@ static PlanState *start_child(QueryState *state, int position)
     return state->children[position];
 }
 
-static bool has_executor_param(Node *node, void *unused)
+static bool has_init_plans(const Plan *plan);
+
+static bool any_has_init_plans(const List *plans)
 {
-    if (node && IsA(node, Param))
-        return ((Param *)node)->paramkind == PARAM_EXEC;
-    return expression_tree_walker(node, has_executor_param, unused);
+    ListCell *cell;
+    foreach (cell, plans)
+        if (has_init_plans(lfirst(cell)))
+            return true;
+    return false;
 }
 
-/* An InitPlan that supplies a Param may hang anywhere in the first child, and only starting that arms it. */
+static bool has_init_plans(const Plan *plan)
+{
+    check_stack_depth();
+    if (plan == NULL || plan->initPlan)
+        return plan != NULL;
+    switch (nodeTag(plan)) {
+    case T_Append:
+        return any_has_init_plans(((const Append *)plan)->appendplans);
+    case T_MergeAppend:
+        return any_has_init_plans(((const MergeAppend *)plan)->mergeplans);
+    case T_CustomScan:
+        return any_has_init_plans(((const CustomScan *)plan)->custom_plans) || has_init_plans(plan->lefttree);
+    case T_SubqueryScan:
+        return has_init_plans(((const SubqueryScan *)plan)->subplan);
+    default:
+        return has_init_plans(plan->lefttree) || has_init_plans(plan->righttree);
+    }
+}
+
+/*
+ * The first child shares its InitPlans with the program and the feeds. Starting it arms them, and one that
+ * is armed after it has run yields NULL.
+ */
 void query_children_begin(QueryState *state)
 {
     int count = list_length(child_plans(state));
     state->children = palloc0(count * sizeof(PlanState *));
     state->child_was_read = palloc0(count * sizeof(bool));
-    bool needs_init_plans = has_executor_param((Node *)state->plan->params, NULL) ||
-                            has_executor_param((Node *)state->plan->outputs, NULL);
-    for (int i = 1; i < count; i++) {
-        PlanState *feed = start_child(state, i);
-        state->base.custom_ps = lappend(state->base.custom_ps, feed);
-        needs_init_plans |= !bms_is_empty(feed->plan->extParam);
-    }
-    if (needs_init_plans || state->lacks_privilege)
+    for (int i = 1; i < count; i++)
+        state->base.custom_ps = lappend(state->base.custom_ps, start_child(state, i));
+    if (state->lacks_privilege || has_init_plans(linitial(child_plans(state))))
         start_child(state, 0);
 }
 

@@ -9,7 +9,10 @@ VACUUM t;
 DELETE FROM t WHERE id % 1024 = 1 AND essay IS NULL;
 INSERT INTO t (id, kind) VALUES (140001, 'kind 7'), (140002, NULL);
 
-SELECT id, kind, price, rare, note, md5(essay) FROM t WHERE id < 100 AND note LIKE '%a%' LIMIT 5;
+-- Which rows come first is open, so each is checked against the way it was made.
+SELECT count(DISTINCT id) FROM (SELECT * FROM t WHERE id < 100 AND note LIKE '%a%' LIMIT 5) s
+WHERE (kind, price, rare, note, essay) IS NOT DISTINCT FROM
+      ('kind ' || id, round(id * 0.37, id % 3), NULL, md5(id::text), CASE WHEN id = 1 THEN repeat('1 words', 9000) END);
 SELECT count(*), sum(hashtext(s::text)) FROM (SELECT * FROM t WHERE kind LIKE '% 7' OFFSET 0) s;
 SELECT count(*), sum(hashtext(s::text)) FROM (SELECT * FROM t WHERE rare > 0 OR essay <> '' OFFSET 0) s;
 SELECT count(*), sum(hashtext(s::text)) FROM (SELECT note, id FROM t WHERE price < 3000 OR id > 130000 OFFSET 0) s;
