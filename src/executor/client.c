@@ -1,6 +1,8 @@
 /* Connects to the engine, keeps one socket between queries, and waits interruptibly. */
 #include "postgres.h"
 
+#include <sched.h>
+
 #include "miscadmin.h"
 #include "storage/latch.h"
 #include "storage/lock.h"
@@ -16,11 +18,15 @@
 #define LAUNCH_TIMEOUT_MS 10000
 #define LAUNCH_POLL_MS 1
 
+/* Waking a sleeping backend can take as long as a short query on the GPU. */
+#define SPIN_MS 2
+
 /* SQL's advisory locks always name a database, so this one cannot meet theirs. */
 #define LAUNCH_LOCK_KEY 0x53545241
 
 static const Channel closed_channel = {.socket = -1, .descriptor = -1};
 static Channel idle_channel = {.socket = -1, .descriptor = -1};
+static TimestampTz spin_until;
 
 static void wait_for(int events, pgsocket socket, long timeout)
 {
@@ -35,6 +41,11 @@ static void wait_for(int events, pgsocket socket, long timeout)
 
 static bool wait_for_socket(Channel *channel, bool for_writing)
 {
+    if (!for_writing && GetCurrentTimestamp() < spin_until) {
+        sched_yield();
+        CHECK_FOR_INTERRUPTS();
+        return true;
+    }
     wait_for(for_writing ? WL_SOCKET_WRITEABLE : WL_SOCKET_READABLE, channel->socket, -1);
     return true;
 }
@@ -102,6 +113,7 @@ static bool send_and_receive(Conversation *conversation, MessageKind kind)
 
 bool client_exchange(Conversation *conversation, MessageKind kind)
 {
+    spin_until = conversation->spins ? TimestampTzPlusMilliseconds(GetCurrentTimestamp(), SPIN_MS) : 0;
     bool heard = send_and_receive(conversation, kind);
     if (!heard && conversation->is_reused) {
         /* The socket may lead to an engine that died since the last query. */

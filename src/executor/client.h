@@ -12,6 +12,7 @@ typedef struct Conversation {
     Message incoming;
     u64 chunk_bytes_sent;
     bool is_reused;
+    bool spins;          /* before it sleeps: the engine is not expected to need every core */
     const char *failure; /* why the engine could not be heard; in CurrentMemoryContext */
 } Conversation;
 

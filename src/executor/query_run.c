@@ -23,6 +23,8 @@ typedef struct Run {
     Declined declined;
 } Run;
 
+static bool gpu_answered_last;
+
 static bool write_query(Run *run, Conversation *conversation)
 {
     QueryState *state = run->state;
@@ -99,6 +101,7 @@ static bool take_result(Run *run, Message *message)
         return false;
     }
     query_report_add(&state->report, report);
+    gpu_answered_last = report->processor == PROCESSOR_GPU;
     state->result = *message;
     *message = (Message){0};
     return true;
@@ -125,6 +128,7 @@ static bool talk(Conversation *conversation, void *context)
         run->is_routine = true;
         return true;
     }
+    conversation->spins = gpu_answered_last || setting_engine == ENGINE_GPU;
     for (MessageKind kind = MESSAGE_QUERY; !run->obstacle; kind = serve_request(run, conversation)) {
         if (!client_exchange(conversation, kind) || !query_store_take(run->state, conversation)) {
             run->obstacle = conversation->failure;

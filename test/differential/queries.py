@@ -63,6 +63,8 @@ class Generator:
             query = phrase("{0} UNION ALL SELECT {1} FROM {2}", query, listing(values), other.node)
         if self.chance(0.15):
             query = phrase("WITH w AS MATERIALIZED ({0}) SELECT * FROM w", query)
+        if self.chance(0.15):  # a limit that no result reaches makes it a feed
+            query = phrase("SELECT * FROM ({0}) fed LIMIT 1e12", query)
         alias = f"s{next(self.aliases)}"
         names = [f"c{i}" for i in range(len(outputs))]
         scope = [Node(f"{alias}.{name}", type=o.type) for name, o in zip(names, outputs, strict=True)]

@@ -1,5 +1,13 @@
 #include "engine/base/backend.h"
 
+#include <poll.h>
+#include <sched.h>
+
+#include "engine/base/clock.h"
+
+#define SPIN_MS 2
+#define MIN_THREADS_TO_SPIN 4
+
 void backend_malformed(Query *query, const char *what)
 {
     query_decline(query, DECLINE_MALFORMED, "the backend sent %s", what);
@@ -49,8 +57,13 @@ void backend_ask_for_chunks(Query *query, i32 source, const ChunkRequest *reques
     send_outgoing(query, MESSAGE_NEED_CHUNKS);
 }
 
+/* The backend has nothing to do until it is asked again, so no time is lost to waking this thread. */
 Reader backend_await_chunks(Query *query)
 {
+    struct pollfd socket = {.fd = query->request->channel->socket, .events = POLLIN};
+    double until = query->threads >= MIN_THREADS_TO_SPIN ? clock_ms() + SPIN_MS : 0;
+    while (clock_ms() < until && poll(&socket, 1, 0) == 0)
+        sched_yield();
     return await_reply(query, MESSAGE_CHUNKS, &query->reply);
 }
 

@@ -19,6 +19,7 @@ typedef struct Job {
     TAILQ_ENTRY(Job) link;
     const Work *work;
     _Atomic u64 next_task;
+    u32 seats;
     u32 seats_taken;
     _Atomic u32 helpers;
     bool listed;
@@ -66,7 +67,7 @@ static void *helper_main(void *unused)
         job->helpers++;
         TAILQ_REMOVE(&jobs, job, link); /* to the back, so that jobs get helpers in turn */
         TAILQ_INSERT_TAIL(&jobs, job, link);
-        if (job->seats_taken == job->work->threads)
+        if (job->seats_taken == job->seats)
             unlist(job);
         pthread_mutex_unlock(&lock);
 
@@ -83,18 +84,23 @@ static void *helper_main(void *unused)
 
 void workers_run(const Work *work)
 {
-    Job job = {.work = work, .seats_taken = 1, .listed = true};
-    if (work->threads < 2 || work->tasks < 2) {
+    Job job = {.work = work, .seats = (u32)MIN(work->threads, work->tasks), .seats_taken = 1, .listed = true};
+    if (job.seats < 2) {
         run_tasks(&job, 0);
         return;
     }
     pthread_mutex_lock(&lock);
-    while (helper_count + 1 < work->threads && thread_start(helper_main, NULL))
+    while (helper_count + 1 < job.seats && thread_start(helper_main, NULL))
         helper_count++;
     TAILQ_INSERT_TAIL(&jobs, &job, link);
     job_count++;
+    bool needs_all = job.seats > helper_count;
     pthread_mutex_unlock(&lock);
-    pthread_cond_broadcast(&job_posted);
+    /* Each thread that is woken in vain costs the caller a moment. */
+    if (needs_all)
+        pthread_cond_broadcast(&job_posted);
+    for (u32 seat = 1; seat < job.seats && !needs_all; seat++)
+        pthread_cond_signal(&job_posted);
 
     run_tasks(&job, 0);
 

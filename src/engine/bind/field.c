@@ -4,8 +4,6 @@
 
 #include "format/plane.h"
 
-#define WIDE_BYTES 16
-
 static u32 bits_needed(const Field *field)
 {
     if (field->min == field->max)
@@ -76,16 +74,6 @@ u32 fields_lay_out(Query *query, Field **fields, u32 count)
         size = fields[i]->offset + WIDE_BYTES;
     }
     return size;
-}
-
-i128 field_read(const Field *field, const char *row)
-{
-    i128 value = field->min;
-    if (field->width == WIDE_BYTES)
-        memcpy(&value, row + field->offset, sizeof value);
-    else if (field->width)
-        value = word_field(row + field->offset, field->width, field->place, (i64)field->min);
-    return value;
 }
 
 static inline void read_words(const Field *field, u32 width, const char *words, u64 stride, u64 count,

@@ -4,6 +4,8 @@
 
 #include "engine/pass/node.h"
 
+#define WIDE_BYTES 16
+
 /* It lies in the word of `width` bytes at `offset`. A word with one field may hold the value as it is. */
 typedef struct Field {
     i128 min;
@@ -16,7 +18,15 @@ typedef struct Field {
 /* Places fields whose ranges are set. Returns the size of a row. */
 u32 fields_lay_out(Query *query, Field **fields, u32 count);
 
-i128 field_read(const Field *field, const char *row);
+static inline i128 field_read(const Field *field, const char *row)
+{
+    i128 value = field->min;
+    if (field->width == WIDE_BYTES)
+        memcpy(&value, row + field->offset, sizeof value);
+    else if (field->width)
+        value = word_field(row + field->offset, field->width, field->place, (i64)field->min);
+    return value;
+}
 
 /* For values that fit 64 bits. */
 void field_read_many(const Field *field, const char *rows, u64 stride, u64 count, i64 *out);

@@ -8,6 +8,7 @@
 #include "engine/base/workers.h"
 
 #define MAX_REQUESTS_AT_ONCE 1024
+#define MAX_COPIERS 4
 #define UNCHECKED_BYTES_PER_THREAD (1 << 20)
 #define TOUCHED_BYTES_PER_THREAD (2ULL << 20) /* a huge page */
 
@@ -35,6 +36,23 @@ typedef struct Fetch {
     u64 checked_bytes;
     u64 touched_bytes;
 } Fetch;
+
+static bool copy_out(void *arrivals, u32 seat, u64 task)
+{
+    const Arrival *arrival = (Arrival *)arrivals + task;
+    if (*arrival->held)
+        memcpy((*arrival->held)->block.address, arrival->bytes, arrival->size);
+    return true;
+}
+
+/* Room is taken in order, since neighbouring chunks go to the GPU in one copy. */
+static void keep_batch(const Fetch *fetch, Arrival *first)
+{
+    Arrival *end = fetch->arrivals + fetch->received;
+    for (const Arrival *arrival = first; arrival < end; arrival++)
+        *arrival->held = cache_create(arrival->key, &host_pool, arrival->size);
+    workers_run(&(Work){end - first, MIN(fetch->query->threads / 2, MAX_COPIERS), copy_out, first});
+}
 
 static bool check_mask(void *arrivals, u32 seat, u64 task)
 {
@@ -131,17 +149,24 @@ static void await_batch(Fetch *fetch)
     } while (body.size && fetch->received < fetch->count);
 }
 
+/* Checking sooner would leave threads idle, and later would keep the backend waiting. */
+static bool check_is_due(const Fetch *fetch)
+{
+    u64 threads = fetch->query->threads;
+    return fetch->received - fetch->checked >= threads ||
+           fetch->received_bytes - fetch->checked_bytes >=
+               MIN(threads * UNCHECKED_BYTES_PER_THREAD, host_pool.budget / 64);
+}
+
 static void receive_all(Fetch *fetch)
 {
-    u64 most_unchecked = MIN((u64)fetch->query->threads * UNCHECKED_BYTES_PER_THREAD, host_pool.budget / 64);
     for (bool asked = ask_for_next(fetch); asked;) {
-        Arrival *arrival = fetch->arrivals + fetch->received;
+        Arrival *first = fetch->arrivals + fetch->received;
         await_batch(fetch);
         asked = ask_for_next(fetch);
         touch_ahead(fetch);
-        for (; arrival < fetch->arrivals + fetch->received; arrival++)
-            *arrival->held = entry_with_bytes(arrival->key, arrival->bytes, arrival->size);
-        if (asked && fetch->received_bytes - fetch->checked_bytes < most_unchecked)
+        keep_batch(fetch, first);
+        if (asked && !check_is_due(fetch))
             continue;
         const Arrival *failed = check_received(fetch);
         if (failed && asked)

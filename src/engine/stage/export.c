@@ -2,7 +2,8 @@
 #include "engine/base/workers.h"
 #include "engine/stage/host_rows.h"
 
-#define TASK_ROWS 4096
+/* Less is done sooner than another thread could be woken for it. */
+#define TASK_VALUES 32768
 
 /* Where a text's bytes are, and where among the result's they go. */
 typedef struct TextCopy {
@@ -57,32 +58,48 @@ i64 *host_rows_read_all(const HostRows *rows, u32 column, int field)
     Query *query = rows->run->query;
     FieldReading reading = {rows, &rows->stored->columns[column].fields[field],
                             NEW(query, i64, rows->stored->count)};
-    workers_run_slices(query->threads, rows->stored->count, 4 * TASK_ROWS, read_field, &reading);
+    workers_run_slices(query->threads, rows->stored->count, TASK_VALUES, read_field, &reading);
     return reading.values;
+}
+
+/* `out` starts as all zero. Filling it in place is several times faster than returning a Value. */
+static inline void read_value(const StoredColumn *column, const char *row, Value *out)
+{
+    const Bound *form = &column->form;
+    if (field_read(&column->fields[FIELD_NULL], row)) {
+        out->state = VALUE_NULL;
+        return;
+    }
+    i128 value = field_read(&column->fields[FIELD_VALUE], row);
+    if (form->type == TYPE_BYTES) {
+        Text text = form->strings ? form->strings->texts[value] : value;
+        out->offset = (u64)text_bytes(text);
+        out->length = text_size(text);
+        return;
+    }
+    out->scale = (u8)field_read(&column->fields[FIELD_DISPLAY], row);
+    if (out->scale < form->scale)
+        value /= power_of_ten(form->scale - out->scale);
+    out->low = (u64)value;
+    out->high = (i64)(value >> 64);
 }
 
 Value host_rows_value(const HostRows *rows, u64 row, u32 column)
 {
-    const Bound *form = &rows->stored->columns[column].form;
-    if (host_rows_read(rows, row, column, FIELD_NULL))
-        return (Value){.state = VALUE_NULL};
-    i128 value = host_rows_read(rows, row, column, FIELD_VALUE);
-    if (form->type == TYPE_BYTES) {
-        Text text = form->strings ? form->strings->texts[value] : value;
-        return (Value){.offset = (u64)text_bytes(text), .length = text_size(text)};
-    }
-    u8 display = (u8)host_rows_read(rows, row, column, FIELD_DISPLAY);
-    return value_from_exact(display < form->scale ? value / power_of_ten(form->scale - display) : value,
-                            display);
+    Value value = {0};
+    read_value(&rows->stored->columns[column], rows->memory + row * rows->stored->stride, &value);
+    return value;
 }
 
 static void fill_values(void *context, u64 first, u64 end)
 {
-    const Export *export = context;
-    for (u64 i = first; i < end; i++)
-        for (u32 k = 0; k < export->width; k++)
-            export->values[i * export->width + k] = host_rows_value(
-                export->rows, export->positions ? export->positions[i] : i, export->first + k);
+    const Export export = *(Export *)context;
+    const StoredRows *stored = export.rows->stored;
+    for (u64 i = first; i < end; i++) {
+        const char *row = export.rows->memory + (export.positions ? export.positions[i] : i) * stored->stride;
+        for (u32 k = 0; k < export.width; k++)
+            read_value(&stored->columns[export.first + k], row, &export.values[i * export.width + k]);
+    }
 }
 
 /* One pass gathers the texts of every column, so all queries share its kernel. */
@@ -156,7 +173,7 @@ Rows host_rows_values(const HostRows *rows, const u32 *positions, u64 count, u32
     if (count * width > host_pool.budget / 4 / sizeof(Value))
         query_out_of_memory(query, &host_pool);
     Export export = {rows, positions, count, first, width, NEW(query, Value, count * width)};
-    workers_run_slices(query->threads, count, TASK_ROWS, fill_values, &export);
+    workers_run_slices(query->threads, count, howmany(TASK_VALUES, MAX(width, 1)), fill_values, &export);
     Rows result = {count, width, export.values};
     gather_texts(&export, &result);
     return result;

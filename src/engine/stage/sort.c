@@ -8,7 +8,7 @@
 
 #define SIGN_BIT (1ULL << 63)
 #define BYTES_PER_SORTED_ROW 64 /* roughly, for each key */
-#define SLICE_ROWS 16384
+#define SLICE_ROWS 32768
 
 typedef struct Sorter {
     Query *query;
