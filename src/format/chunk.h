@@ -102,6 +102,14 @@ ChunkReader chunk_reader(const Chunk *opened, const void *base);
 /* Decodes all 1024 rows of a tile, in row order, with vector instructions. */
 void codes_decode_tile(const Codes *codes, u32 tile, i64 *out);
 
+static inline bool codes_are_narrow(const Codes *codes)
+{
+    return codes->encoding == ENCODING_PACKED && codes->approximation_bits + codes->residual_bits <= 32;
+}
+
+/* A tile of narrow codes as they are packed, before step and reference. */
+void codes_unpack_narrow_tile(const Codes *codes, u32 tile, u32 *out);
+
 /* Unpacks all 1024 rows of one tile of a plane up to 32 bits wide, in row order. */
 void plane_unpack_tile(const u32 *tile, u32 width, u32 *out);
 

@@ -12,6 +12,28 @@ TILE_LOOP bool codes_within(const i64 *codes, i64 min, i64 max)
     return !outside;
 }
 
+TILE_LOOP u32 greatest_of(const u32 *values, size_t count)
+{
+    u32 greatest = 0;
+    for (size_t i = 0; i < count; i++)
+        greatest = values[i] > greatest ? values[i] : greatest;
+    return greatest;
+}
+
+/* Most chunks are of this kind, and it needs no decoding to 64 bits. */
+static bool narrow_codes_within(const ChunkSummary *summary, const Codes *codes)
+{
+    u64 span = ((u64)summary->max - (u64)summary->min) / codes->step;
+    for (u32 tile = 0; tile < tiles_for(summary->rows); tile++) {
+        _Alignas(64) u32 values[TILE_ROWS];
+        u64 offset = codes->tile_offsets ? codes->tile_offsets[tile] : 0;
+        codes_unpack_narrow_tile(codes, tile, values);
+        if (offset > span || greatest_of(values, rows_in_tile(summary->rows, tile)) > span - offset)
+            return false;
+    }
+    return true;
+}
+
 /* codes[-1] is the code before the tile. */
 TILE_LOOP bool codes_ascend(const i64 *codes)
 {
@@ -36,6 +58,9 @@ static const char *verify_list(const Chunk *chunk, const Codes *codes)
 
 static const char *verify_codes(const ChunkSummary *summary, Codes codes)
 {
+    static const char *const outside = "a code lies outside the chunk's bounds";
+    if (codes_are_narrow(&codes) && !summary->sorted)
+        return narrow_codes_within(summary, &codes) ? NULL : outside;
     i64 min = summary->min;
     i64 max = summary->max;
     if (codes.encoding != ENCODING_DECIMAL) {
@@ -53,7 +78,7 @@ static const char *verify_codes(const ChunkSummary *summary, Codes codes)
         for (u32 row = rows_in_tile(summary->rows, tile); row < TILE_ROWS; row++)
             decoded[row] = decoded[row - 1];
         if (!codes_within(decoded, min, max))
-            return "a code lies outside the chunk's bounds";
+            return outside;
         if (summary->sorted && !codes_ascend(decoded))
             return "codes out of order";
         buffer[0] = decoded[TILE_ROWS - 1];

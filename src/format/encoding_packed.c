@@ -74,11 +74,16 @@ static bool packed_write(const CodeProfile *profile, CodesWriter *writer)
     return true;
 }
 
-TILE_LOOP void join_narrow(const u32 *restrict top, const u32 *restrict rest, u32 shift, u64 base,
-                           u64 *restrict out)
+TILE_LOOP void join_narrow(const u32 *restrict top, u32 shift, u32 *restrict out)
 {
     for (u32 row = 0; row < TILE_ROWS; row++)
-        out[row] = base + (top[row] << shift | rest[row]);
+        out[row] |= top[row] << shift;
+}
+
+TILE_LOOP void widen(const u32 *restrict values, u64 base, u64 *restrict out)
+{
+    for (u32 row = 0; row < TILE_ROWS; row++)
+        out[row] = base + values[row];
 }
 
 TILE_LOOP void join_wide(const u32 *restrict top, u64 shift, u64 base, u64 *restrict out)
@@ -93,21 +98,31 @@ static const u32 *packed_tile(const u32 *plane, u32 width, u32 tile)
     return width ? plane_tile(plane, width, tile) : NULL;
 }
 
+void codes_unpack_narrow_tile(const Codes *codes, u32 tile, u32 *out)
+{
+    u32 top = codes->approximation_bits, rest = codes->residual_bits;
+    _Alignas(64) u32 approximations[TILE_ROWS];
+    if (rest)
+        plane_unpack_tile(plane_tile(codes->residual, rest, tile), rest, out);
+    if (top || !rest)
+        plane_unpack_tile(packed_tile(codes->approximation, top, tile), top, rest ? approximations : out);
+    if (top && rest)
+        join_narrow(approximations, rest, out);
+}
+
 static void packed_decode_tile(const Codes *codes, u32 tile, u64 *out)
 {
-    u32 top[TILE_ROWS];
+    _Alignas(64) u32 values[TILE_ROWS];
     u64 base = (u64)codes->reference + (codes->tile_offsets ? codes->step * codes->tile_offsets[tile] : 0);
     u64 early_base = codes->step == 1 ? base : 0;
-    const u32 *residual = packed_tile(codes->residual, codes->residual_bits, tile);
-    plane_unpack_tile(packed_tile(codes->approximation, codes->approximation_bits, tile),
-                      codes->approximation_bits, top);
-    if (codes->residual_bits < 32 && codes->approximation_bits + codes->residual_bits <= 32) {
-        u32 rest[TILE_ROWS];
-        plane_unpack_tile(residual, codes->residual_bits, rest);
-        join_narrow(top, rest, codes->residual_bits, early_base, out);
+    u32 top = codes->approximation_bits, rest = codes->residual_bits;
+    if (top + rest <= 32) {
+        codes_unpack_narrow_tile(codes, tile, values);
+        widen(values, early_base, out);
     } else {
-        plane_unpack_wide_tile(residual, codes->residual_bits, out);
-        join_wide(top, codes->residual_bits, early_base, out);
+        plane_unpack_tile(packed_tile(codes->approximation, top, tile), top, values);
+        plane_unpack_wide_tile(packed_tile(codes->residual, rest, tile), rest, out);
+        join_wide(values, rest, early_base, out);
     }
     if (codes->step != 1)
         decode_scale(out, codes->step, base);

@@ -51,7 +51,12 @@ typedef struct PageStamp {
     uint64 owner;
 } PageStamp;
 
-#define PAGE_BODY_START (SizeOfPageHeaderData + sizeof(PageStamp))
+typedef struct PageHead {
+    char header[SizeOfPageHeaderData];
+    PageStamp stamp;
+} PageHead;
+
+#define PAGE_BODY_START sizeof(PageHead)
 #define PAGE_BODY_SIZE (BLCKSZ - PAGE_BODY_START)
 
 #define MAX_OPEN_GROUPS 32
@@ -179,6 +184,7 @@ typedef struct ChunkEntry {
 } ChunkEntry;
 
 StaticAssertDecl(BLCKSZ == 8192, "strata needs 8 kB pages");
+StaticAssertDecl(offsetof(PageHead, stamp) == SizeOfPageHeaderData, "the stamp follows the header");
 StaticAssertDecl(sizeof(MetaPage) <= PAGE_BODY_SIZE, "the metapage fits");
 StaticAssertDecl(sizeof(SpacePage) <= PAGE_BODY_SIZE, "the space page fits");
 StaticAssertDecl(sizeof(GroupPage) <= PAGE_BODY_SIZE, "a group page fits");

@@ -9,7 +9,6 @@
 #include "storage/page.h"
 
 #define VERIFIED_SLOTS 256
-#define CHECKED_START (SizeOfPageHeaderData + offsetof(PageStamp, kind))
 
 /* Spares a transaction from summing the same page for each of its rows. */
 typedef struct VerifiedPage {
@@ -60,7 +59,7 @@ void report_damage(Relation relation, const char *detail, ...)
 
 static PageStamp *stamp_of(Buffer buffer)
 {
-    return (PageStamp *)(BufferGetPage(buffer) + SizeOfPageHeaderData);
+    return &((PageHead *)BufferGetPage(buffer))->stamp;
 }
 
 static bool has_valid_header(const char *page)
@@ -69,22 +68,23 @@ static bool has_valid_header(const char *page)
     return header->pd_lower >= PAGE_BODY_START && header->pd_lower <= BLCKSZ && header->pd_upper == BLCKSZ;
 }
 
-static uint32 checksum_of_page(const char *page, BlockNumber block)
+static uint32 checksum_of_parts(const PageHead *head, const char *body, BlockNumber block)
 {
-    Size end = ((const PageHeaderData *)page)->pd_lower;
-    return (uint32)checksum_bytes(page + CHECKED_START, end - CHECKED_START, 0) ^ block;
+    Size size = ((const PageHeaderData *)head->header)->pd_lower - PAGE_BODY_START;
+    return (uint32)checksum_bytes(body, size, head->stamp.owner ^ (uint64)head->stamp.kind << 56) ^ block;
 }
 
 static uint32 checksum_of(Buffer buffer)
 {
-    return checksum_of_page(BufferGetPage(buffer), BufferGetBlockNumber(buffer));
+    return checksum_of_parts((PageHead *)BufferGetPage(buffer), page_body(buffer),
+                             BufferGetBlockNumber(buffer));
 }
 
-bool page_copy_is_sound(const char *page, BlockNumber block, PageKind kind, uint64 owner)
+bool page_parts_are_sound(const PageHead *head, const char *body, BlockNumber block, PageKind kind,
+                          uint64 owner)
 {
-    const PageStamp *stamp = (const PageStamp *)(page + SizeOfPageHeaderData);
-    return has_valid_header(page) && stamp->kind == kind && stamp->owner == owner &&
-           stamp->checksum == checksum_of_page(page, block);
+    return has_valid_header(head->header) && head->stamp.kind == kind && head->stamp.owner == owner &&
+           head->stamp.checksum == checksum_of_parts(head, body, block);
 }
 
 static VerifiedPage *verified_slot(Buffer buffer)
@@ -230,7 +230,7 @@ void edit_finish(void)
         EditedPage *page = &edit.pages[i];
         stamp_of(page->buffer)->checksum = checksum_of(page->buffer);
         remember_verified(page->buffer);
-        note_range(page, lower, CHECKED_START - lower);
+        note_range(page, lower, offsetof(PageHead, stamp.kind) - lower);
         MarkBufferDirty(page->buffer);
     }
     if (edit.logged)

@@ -18,7 +18,8 @@ Buffer page_lock_with(Relation relation, BlockNumber block, PageKind kind, uint6
                       BufferAccessStrategy strategy);
 
 /* Whether a page that was read without the buffer manager would pass those checks. */
-bool page_copy_is_sound(const char *page, BlockNumber block, PageKind kind, uint64 owner);
+bool page_parts_are_sound(const PageHead *head, const char *body, BlockNumber block, PageKind kind,
+                          uint64 owner);
 
 /* Locks a freshly allocated page without reading it. It must go to edit_format(). */
 Buffer page_lock_new(Relation relation, BlockNumber block, BufferAccessStrategy strategy);

@@ -6,25 +6,6 @@
 #define FEW_PACKED_ROWS 80
 #define FEW_ENCODED_ROWS 24
 
-TILE_LOOP void join_planes(const u32 *restrict approximations, u32 residual_bits, u32 *restrict packed)
-{
-    for (u32 row = 0; row < TILE_ROWS; row++)
-        packed[row] |= approximations[row] << residual_bits;
-}
-
-static void unpack(const Codes *codes, u32 tile, u32 *packed)
-{
-    u32 top = codes->approximation_bits, rest = codes->residual_bits;
-    _Alignas(64) u32 approximations[TILE_ROWS];
-    if (rest)
-        plane_unpack_tile(plane_tile(codes->residual, rest, tile), rest, packed);
-    if (top || !rest)
-        plane_unpack_tile(top ? plane_tile(codes->approximation, top, tile) : NULL, top,
-                          rest ? approximations : packed);
-    if (top && rest)
-        join_planes(approximations, rest, packed);
-}
-
 TILE_LOOP void add_reference(const u32 *restrict packed, u64 reference, u64 step, const u16 *restrict rows,
                              size_t count, i64 *restrict out)
 {
@@ -56,9 +37,9 @@ static const i64 *read_codes(Seat *seat, const Codes *stored, const u16 *rows, u
     if (count < (packed ? FEW_PACKED_ROWS : FEW_ENCODED_ROWS)) {
         for (u32 i = 0; i < count; i++)
             out[i] = codes_get(&codes, tile * TILE_ROWS + (rows ? rows[i] : i));
-    } else if (packed && codes.approximation_bits + codes.residual_bits <= 32) {
+    } else if (codes_are_narrow(&codes)) {
         _Alignas(64) u32 values[TILE_ROWS];
-        unpack(&codes, tile, values);
+        codes_unpack_narrow_tile(&codes, tile, values);
         add_reference(values, tile_reference(&codes, tile), codes.step, rows, count, out);
     } else {
         decode_encoded(&codes, tile, rows, count, out);
