@@ -8,6 +8,7 @@
 typedef struct Tally {
     Outcome outcome;
     u32 finished_blocks;
+    u32 looking; /* a thread is reading Launch.cancelled */
 } Tally;
 
 typedef struct Launch {

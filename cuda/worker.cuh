@@ -58,6 +58,7 @@ PORTABLE void hand_in_tally(const Launch &launch)
 
 struct Worker {
     Outcome *outcome;
+    u32 *looking;
     const u32 *cancelled;
     u32 stop = 0;
     u32 rounds = 0;
@@ -66,10 +67,21 @@ struct Worker {
     u64 grouped = 0;
     u64 claimed_in_order = 0;
 
+    /* Reads over the bus queue for a microsecond each, so one thread looks at a time and none waits. */
+    __forceinline__ void look_at_host()
+    {
+        if (*(volatile u32 *)looking || atomicExch(looking, 1U))
+            return;
+        if (*(const volatile u32 *)cancelled)
+            atomicOr(&outcome->stop, (u32)STOP_CANCELLED);
+        else
+            atomicExch(looking, 0U);
+    }
+
     __forceinline__ void poll(u32 number)
     {
-        if (number % POLLS_PER_LOOK_AT_HOST == 0 && *(const volatile u32 *)cancelled)
-            atomicOr(&outcome->stop, (u32)STOP_CANCELLED);
+        if (number % POLLS_PER_LOOK_AT_HOST == 0)
+            look_at_host();
         stop |= *(volatile u32 *)&outcome->stop;
     }
 

@@ -207,7 +207,7 @@ static void emit_body(Emitter *emitter)
         emit(emitter, "#include \"cuda/planes.cuh\"\n");
     emit_column_types(emitter);
     emit(emitter, "static __forceinline__ void run(const Launch &launch, const i64 *words)\n{\n"
-                  "Worker worker = {&launch.tally->outcome, launch.cancelled};\n");
+                  "Worker worker = {&launch.tally->outcome, &launch.tally->looking, launch.cancelled};\n");
     emit_constants(emitter);
     emit_groups_start(emitter);
     if (emitter->pass->table)
