@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-from scripts.pgcluster import wait_until
+from scripts.pgcluster import Cluster, wait_until
+
+HAS_REAL_GPU = Cluster("main").gpu == "real"
 
 # Large enough that strata.engine = auto picks the GPU.
 SALES = """

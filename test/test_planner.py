@@ -1,4 +1,4 @@
-"""What the planner hands to the engine: answers, permissions and row security by shape, and costs."""
+"""What the planner hands to the engine: answers, permissions and row security by shape."""
 
 import re
 from collections import Counter
@@ -6,6 +6,8 @@ from collections import Counter
 import planner_random
 import psycopg
 import pytest
+from engine_probes import HAS_REAL_GPU
+from plan_probes import engine_ran, nodes_that_ran, pipelines
 from planner_shapes import FUNCTIONS, MIXED, SHAPES, TABLES
 
 from scripts.pgcluster import ROOT
@@ -14,7 +16,7 @@ BASE_TABLES = ("fact", "uniq", "dup", "nothing", "dim", "parted")
 VIEWS = ("totals", "guarded")
 ROLE = "planner_reader"
 # Compiling for the stand-in GPU is slow, so it gets one shape for each way of putting stages together.
-GPU_SHAPES = (
+STANDIN_SHAPES = (
     "top_n",
     "mixed_partitions",
     "full",
@@ -63,24 +65,6 @@ def on_heap(session, query):
         session.execute("SET search_path = on_strata, public")
 
 
-def nodes_that_ran(session, query):
-    def walk(node):
-        if node.get("Actual Loops"):
-            yield node
-        for child in node.get("Plans", []):
-            yield from walk(child)
-
-    return list(walk(session.value(f"EXPLAIN (ANALYZE, FORMAT JSON) {query}")[0]["Plan"]))
-
-
-def engine_ran(session, query):
-    return any(node.get("Engine") in ("CPU", "GPU") for node in nodes_that_ran(session, query))
-
-
-def pipelines(session, query):
-    return [line.strip() for line in session.explain(query).splitlines() if "#" in line]
-
-
 @pytest.mark.parametrize("shape", SHAPES)
 def test_shape_runs_wholly_in_the_engine(session, shape):
     query = SHAPES[shape]
@@ -93,7 +77,7 @@ def test_shape_runs_wholly_in_the_engine(session, shape):
         assert node.get("Parent Relationship") != "SubPlan"
 
 
-@pytest.mark.parametrize("shape", GPU_SHAPES)
+@pytest.mark.parametrize("shape", SHAPES if HAS_REAL_GPU else STANDIN_SHAPES)
 def test_shape_on_the_gpu(session, gpu, shape):
     session.set("strata.engine", "gpu")
     assert printed(session, SHAPES[shape]) == on_heap(session, SHAPES[shape])
@@ -339,105 +323,3 @@ def nested_ctes(depth):
 )
 def test_planning_does_not_double_with_each_level(session, nest, count):
     assert "Pipeline" in session.explain(f"SELECT {count} FROM {nest(40)}")
-
-
-@pytest.fixture(scope="module")
-def sized(twins):
-    twins.execute(
-        "CREATE TABLE public.tiny (id int, v int) USING strata;"
-        "INSERT INTO public.tiny SELECT n, n % 3 FROM generate_series(1, 100) n;"
-        "CREATE TABLE public.big (id int, at timestamptz, v int, note text) USING strata;"
-        "INSERT INTO public.big SELECT n, timestamptz '2024-01-01' + n * interval '1 minute', n % 1000, 'n' || n % 7 "
-        "FROM generate_series(1, 300000) n;"
-        "CREATE INDEX ON public.big (id);"
-        "CREATE TABLE public.wide_heap AS SELECT n AS id, n % 9 AS w FROM generate_series(1, 300000) n;"
-        "CREATE UNIQUE INDEX ON public.wide_heap (id);"
-        "ANALYZE public.tiny, public.big, public.wide_heap"
-    )
-
-
-@pytest.mark.parametrize(
-    "query",
-    [
-        "SELECT v, count(*) FROM tiny GROUP BY v",
-        "SELECT * FROM big",
-        "SELECT * FROM big WHERE v > 5",
-        "SELECT * FROM big WHERE v > 500 LIMIT 10",
-        "SELECT * FROM big ORDER BY id LIMIT 10",
-        "SELECT sum(v) FROM big WHERE id = 7",
-        "SELECT max(id) FROM big",
-        "SELECT sum(big.v) FROM tiny JOIN big USING (id) WHERE tiny.id = 3",
-        "SELECT EXISTS (SELECT FROM big WHERE v > 500)",
-    ],
-)
-def test_auto_keeps_a_faster_plan(session, sized, query):
-    session.set("strata.engine", "auto")
-    assert "StrataQuery" not in session.explain(query)
-
-
-@pytest.mark.parametrize(
-    "query",
-    [
-        "SELECT count(*) FROM big",
-        "SELECT * FROM big WHERE v = 5",
-        "SELECT * FROM big ORDER BY v DESC, id LIMIT 10",
-        "SELECT date_trunc('day', at), count(*) FROM big GROUP BY 1 ORDER BY 1",
-        "SELECT note, sum(tiny.v) FROM big JOIN tiny ON tiny.id = big.v GROUP BY note",
-    ],
-)
-def test_auto_uses_the_engine(session, sized, query):
-    session.set("strata.engine", "auto")
-    assert engine_ran(session, query)
-
-
-def test_join_order_before_analyze(db):
-    """Joining buyers with sellers on `region` alone would make 1.8M rows."""
-    db.execute("""
-        SET default_table_access_method = strata; SET strata.engine = cpu;
-        CREATE TABLE regions WITH (autovacuum_enabled = off) AS SELECT generate_series(0, 4) AS region;
-        CREATE TABLE buyers WITH (autovacuum_enabled = off) AS
-            SELECT n AS buyer, n % 5 AS region FROM generate_series(1, 3000) n;
-        CREATE TABLE sellers WITH (autovacuum_enabled = off) AS SELECT buyer AS seller, region FROM buyers;
-        CREATE TABLE deals WITH (autovacuum_enabled = off) AS
-            SELECT n % 3000 AS buyer, n / 30 AS seller FROM generate_series(1, 90000) n""")
-    query = (
-        "SELECT count(*) FROM deals JOIN buyers b USING (buyer) JOIN sellers s USING (seller) "
-        "JOIN regions r ON r.region = b.region AND r.region = s.region"
-    )
-    plan = db.explain(query, "ANALYZE, VERBOSE")
-    assert max(int(rows) for rows in re.findall(r"Pass: .* out=(\d+)", plan)) <= 90000
-
-
-@pytest.fixture(scope="module")
-def estimated(twins):
-    """Names that end in "rare" sort first, so of the histogram's entries only the ignored first one does."""
-    twins.execute("""
-        CREATE TABLE public.spans USING strata AS
-            SELECT n AS id, n % 2 AS low, 1 - n % 2 AS high, CASE WHEN n <= 500 THEN '0 ' || n || ' rare' ELSE n::text END AS name
-            FROM generate_series(1, 100000) n;
-        CREATE TABLE public.undercounted USING strata AS SELECT id FROM public.spans, generate_series(1, 2);
-        ALTER TABLE public.undercounted ALTER id SET (n_distinct = 40000);
-        ANALYZE public.spans, public.undercounted""")
-
-
-@pytest.mark.parametrize(
-    ("source", "rows"),
-    [
-        ("spans WHERE low < high", 50000),
-        ("spans WHERE name LIKE '%rare'", 500),
-        ("spans WHERE id IN (SELECT id FROM undercounted)", 100000),
-    ],
-)
-def test_estimate_does_not_run_low(session, estimated, source, rows):
-    """The smaller side of a join is built, which tells whether the estimate is over 80% of the truth."""
-    query = f"SELECT count(*) FROM (SELECT id FROM {source} OFFSET 0) a JOIN generate_series(1, {rows * 4 // 5}) n ON n = id"
-    assert session.value(f"SELECT count(*) FROM {source}") == rows
-    assert not pipelines(session, query)[-1].startswith("Pipeline: feed")
-
-
-def test_auto_looks_up_a_large_heap_table_by_its_index(session, sized):
-    session.set("strata.engine", "auto")
-    plan = session.explain("SELECT sum(w) FROM big JOIN wide_heap USING (id) WHERE v = 5 AND note = 'n1'")
-    assert "StrataQuery" in plan
-    assert "Index Scan using wide_heap_id_idx" in plan
-    assert "feed" not in plan

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from engine_probes import HAS_REAL_GPU
 
 from scripts.pgcluster import ROOT
 
@@ -15,8 +16,12 @@ SPREAD_OVER_WORKERS = True
 def regress_runs():
     for path in sorted(ROOT.glob("sql/*.sql")):
         if not path.name.startswith("strata--"):
-            engines = re.search(r"^-- engines: (.*)", path.read_text(), re.MULTILINE)
-            yield from ((path.stem, engine) for engine in (engines[1].split() if engines else ["auto"]))
+            listed = re.search(r"^-- engines: (.*)", path.read_text(), re.MULTILINE)
+            engines = listed[1].split() if listed else ["auto"]
+            # Such a case leaves out gpu only because the stand-ins would take too long.
+            if HAS_REAL_GPU and "cpu" in engines and "gpu" not in engines:
+                engines.append("gpu")
+            yield from ((path.stem, engine) for engine in engines)
 
 
 def run(cluster, *command):

@@ -61,7 +61,7 @@ static uint64 take_batch(OpenFile *file, const Blob *blob, uint64 start, uint64 
 {
     static char edges[2][PAGE_BODY_SIZE];
     PageHead heads[BATCH_PAGES];
-    struct iovec parts[2 * BATCH_PAGES];
+    struct iovec parts[2 * BATCH_PAGES] = {0};
     uint32 index = (sizeof(BlobHeader) + start) / PAGE_BODY_SIZE;
     Size skipped = (sizeof(BlobHeader) + start) % PAGE_BODY_SIZE;
     PageRun run = blob_run_from(blob, index);
