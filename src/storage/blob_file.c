@@ -16,7 +16,7 @@
 #define BATCH_PAGES 32
 
 /* Less is not worth opening a file for. */
-#define MIN_BYTES (4 * PAGE_BODY_SIZE)
+#define MIN_BYTES (2 * PAGE_BODY_SIZE)
 
 typedef struct OpenFile {
     int descriptor;     /* or -1 */
