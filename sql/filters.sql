@@ -14,7 +14,7 @@ CALL on_both('DELETE FROM t WHERE id % 1000 = 1');
 CREATE TABLE edges (name text, constants text[]);
 INSERT INTO edges VALUES
     ('id', '{-2,0,1024,1025,20000,20001,29000,2147483648}'),
-    ('i', '{-32769,-32768,-32513,-32512,-32511,-1,0,255,256,32767,32768,2147483647,0.5,NULL::int}'),
+    ('i', '{-32769,-32768,-32513,-32512,-32511,-1,0,255,256,32767,32768,2147483647,0.5}'),
     ('b', '{-9223372036854775808,-1,0,2251799813685247,2251799813685248,36028797018963968,9221120237041090560,9223372036854775807,1e19}'),
     ('price', '{-0.01,0,5.11,5.115,5.12,5.1200001,655.36,1310.71,1e30}'),
     ('d', $${"'-Infinity'",-255.9375,"'-0'",0,0.0625,0.06251,128,"'NaN'"}$$),
@@ -25,7 +25,7 @@ INSERT INTO edges VALUES
 
 SELECT same(name, string_agg(format('SELECT count(*), sum(id) FROM t WHERE %s %s %s', name, operator, constant), E'\n'))
 FROM edges, unnest(constants) constant, unnest('{=,<>,<,>=}'::text[]) operator
-WHERE constant <> 'NULL::int' GROUP BY name ORDER BY name;
+GROUP BY name ORDER BY name;
 
 SELECT same('combined', $$
     SELECT count(*), sum(id) FROM t WHERE i BETWEEN -256 AND 255 AND price > 5.12 AND day <= '2000-01-01'

@@ -6,7 +6,7 @@ from collections import Counter
 import planner_random
 import psycopg
 import pytest
-from engine_probes import HAS_REAL_GPU
+from engine_probes import HAS_REAL_GPU, status
 from plan_probes import engine_ran, nodes_that_ran, pipelines
 from planner_shapes import FUNCTIONS, MIXED, SHAPES, TABLES
 
@@ -100,15 +100,17 @@ def test_random_nests(session, seed):
     assert in_engine > 70
 
 
-def test_fallback_plans_answer_alike(session, cluster):
+def test_fallback_plans_answer_alike(session):
     """Numerics of over 38 digits make the engine decline at run time, whatever the shape around them."""
     session.execute("SET strata.fallback = on; SET plan_cache_mode = force_generic_plan")
-    for query in (SHAPES | MIXED).values():
-        declining = query.replace("FROM fact", "FROM declined", 1)
-        with session.transaction(force_rollback=True):
-            session.execute("CREATE VIEW declined AS SELECT * FROM fact WHERE id * 1e30 * 1e30 > 0")
-            if "fact." not in query:
+    with session.transaction(force_rollback=True):
+        session.execute("CREATE VIEW declined AS SELECT * FROM fact WHERE id * 1e30 * 1e30 > 0")
+        for query in (SHAPES | MIXED).values():
+            if "FROM fact" in query and "fact." not in query:
+                before = status(session, "fallbacks")
+                declining = query.replace("FROM fact", "FROM declined", 1)
                 assert printed(session, declining) == on_heap(session, query), query
+                assert status(session, "fallbacks") > before, query
 
 
 @pytest.mark.parametrize("shape", SHAPES | MIXED)
