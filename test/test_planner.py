@@ -106,11 +106,11 @@ def test_fallback_plans_answer_alike(session):
     with session.transaction(force_rollback=True):
         session.execute("CREATE VIEW declined AS SELECT * FROM fact WHERE id * 1e30 * 1e30 > 0")
         for query in (SHAPES | MIXED).values():
-            if "FROM fact" in query and "fact." not in query:
+            if "fact." not in query:
                 before = status(session, "fallbacks")
                 declining = query.replace("FROM fact", "FROM declined", 1)
                 assert printed(session, declining) == on_heap(session, query), query
-                assert status(session, "fallbacks") > before, query
+                assert declining == query or status(session, "fallbacks") > before, query
 
 
 @pytest.mark.parametrize("shape", SHAPES | MIXED)
