@@ -1,5 +1,6 @@
 """The engine sorts its result: ORDER BY, LIMIT, DISTINCT ON, ranking windows and percentiles."""
 
+import psycopg
 import pytest
 
 # `id` makes every order total. There are enough rows for a limit to be applied by histograms first.
@@ -87,6 +88,21 @@ def test_ordered_shapes(session, query):
 def test_postgres_finishes_an_order_that_the_engine_starts(session):
     plan = check(session, "SELECT id FROM {} ORDER BY small, ARRAY[id] LIMIT 400", sorted_by_engine=False)
     assert "top rows #1 (small)" in plan
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT 1 / (id - {zero_at}) FROM strata ORDER BY id LIMIT 2",
+        "SELECT 1 / (id - {zero_at}) FROM strata ORDER BY id, ARRAY[1 / (id - {zero_at})] LIMIT 2",
+        "SELECT DISTINCT ON (id % 2) 1 / (id - {zero_at}) FROM strata ORDER BY id % 2 DESC, id",
+    ],
+)
+def test_only_the_leading_rows_raise_errors(session, query):
+    assert session.column(query.format(zero_at=3)) == [0, -1]
+    assert "Engine: " in session.explain(query.format(zero_at=3), "ANALYZE")
+    with pytest.raises(psycopg.errors.DivisionByZero):
+        session.execute(query.format(zero_at=2))
 
 
 def test_an_aggregate_that_only_the_backend_finishes_is_sorted_there(session):

@@ -16,6 +16,10 @@ from scripts.pgcluster import Cluster, Session
 ZONES = ["UTC", "America/New_York", "Australia/Lord_Howe"]
 FALLBACK = "strata falls back to PostgreSQL's plan: "
 HEAP_TIMEOUT = "500ms"
+TOP_ROWS = re.compile(
+    r"SELECT \* FROM (?P<source>\(.*\) top\([^)]*\)) ORDER BY (?P<key>c\d+)(?P<direction>[^,]*),"
+    r".* LIMIT (?P<count>\d+)(?: OFFSET (?P<skipped>\d+))?"
+)
 
 # The rows as printed, or a SQLSTATE.
 Outcome = Counter[tuple[bytes | None, ...]] | str
@@ -31,6 +35,18 @@ def with_parameters(query: str) -> str:
     )
     arguments = f"({', '.join(numbers)})" if numbers else ""
     return f"DEALLOCATE ALL; PREPARE query AS {body}; EXECUTE query{arguments}"
+
+
+def with_leading_rows_only(query: str) -> str:
+    """A top-N query that first drops the rows that lose by their first key, as an index on that key would."""
+
+    def filtered(top: re.Match[str]) -> str:
+        count = int(top["count"]) + int(top["skipped"] or 0)
+        leading = f"SELECT {top['key']} FROM {top['source']} ORDER BY 1 {top['direction']} LIMIT {count}"
+        leads = f"EXISTS (SELECT FROM ({leading}) kept(key) WHERE key IS NOT DISTINCT FROM {top['key']})"
+        return f"SELECT * FROM {top['source']} WHERE {leads}{query[top.end('source') : top.end()]}"
+
+    return TOP_ROWS.sub(filtered, query)
 
 
 def outcome(session: Session, query: str) -> Outcome:
@@ -117,9 +133,11 @@ class Twins(ExitStack):
         has_several_tables = len(re.findall(r"\b[a-d] t\d", query)) > 1
         if len(errors) == 2 or has_several_tables or got == outcome(self.without_engine, query):
             return True
-        # The engine skips a fenced subquery's unused values, as PostgreSQL does without the fence.
+        # The engine skips unused values, as PostgreSQL does without a fence, or with an index for the order.
         unfenced = query.replace("AS MATERIALIZED", "AS NOT MATERIALIZED")
-        return isinstance(wanted, str) and got == outcome(self.heap, unfenced)
+        return isinstance(wanted, str) and any(
+            got == outcome(self.heap, lazier) for lazier in (unfenced, with_leading_rows_only(unfenced))
+        )
 
     def judge(self, query: str, wanted: Outcome) -> str | None:
         """What is wrong with strata's outcome, if anything."""
