@@ -135,6 +135,31 @@ def test_large_chunks_are_checked_on_their_way_to_the_engine(server):
         assert outcome(session, intact, *query) == answer
 
 
+@pytest.mark.parametrize("tablespace", ["pg_default", "elsewhere"])
+def test_written_chunks_bypass_shared_buffers_and_dirty_ones_do_not(server, tablespace):
+    """The backend touches a chunk's pages only if the engine did not find the chunk in the file."""
+    total = "SELECT sum(hashint4(n)::bigint) FROM generate_series(1, 300000) n"
+    query = "SELECT sum(id::bigint) FROM spread"
+
+    def share_of_pages_touched(session):
+        session.execute("SELECT strata.evict('spread')")
+        ((plan,),) = session.column(f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {query}")
+        assert session.rows(query) == session.rows(total)
+        touched = plan["Plan"]["Shared Hit Blocks"] + plan["Plan"]["Shared Read Blocks"]
+        return touched * PAGE / session.value("SELECT pg_relation_size('spread')")
+
+    with server.connect() as session:
+        session.execute(
+            "SET strata.engine = cpu; SET strata.fallback = off; SET allow_in_place_tablespaces = on"
+        )
+        session.execute("CREATE TABLESPACE elsewhere LOCATION ''")
+        session.execute(f"""CREATE TABLE spread USING strata TABLESPACE {tablespace} AS
+                            SELECT hashint4(n) AS id FROM generate_series(1, 300000) n""")
+        assert share_of_pages_touched(session) > 0.9
+        session.execute("CHECKPOINT")
+        assert share_of_pages_touched(session) < 0.3
+
+
 def test_unknown_format_version(server):
     (table,) = plant_copies(
         server, [replaced(model_bytes(server), VERSION, struct.pack("HH", 7, 0xFFFF ^ 7))]

@@ -139,7 +139,7 @@ static void *room_in_message(void *message, Size size)
     return writer_put_room(message, size);
 }
 
-static bool put_chunk(const OpenPart *part, const ChunkRequest *request, Writer *message)
+static bool put_chunk(const OpenPart *part, const ChunkRequest *request, Writer *message, u64 *placed_bytes)
 {
     uint32 count = 0;
     const VisibleSegment *segments = part ? table_snapshot_segments(part->snapshot, &count) : NULL;
@@ -154,8 +154,14 @@ static bool put_chunk(const OpenPart *part, const ChunkRequest *request, Writer 
         writer_put(message, segment->mask, mask_bytes(segment->rows));
         return true;
     }
-    table_snapshot_chunk(part->snapshot, request->segment,
-                         (AttrNumber)list_nth_int(part->attnums, request->column), room_in_message, message);
+    AttrNumber attnum = (AttrNumber)list_nth_int(part->attnums, request->column);
+    ChunkPlace place;
+    if (request->takes_place && table_snapshot_place(part->snapshot, request->segment, attnum, &place)) {
+        writer_put_u64(message, 0);
+        writer_put(message, &place, sizeof place);
+        *placed_bytes += place.size;
+    } else
+        table_snapshot_chunk(part->snapshot, request->segment, attnum, room_in_message, message);
     return true;
 }
 
@@ -169,13 +175,16 @@ const char *sources_send_chunks(const QueryState *state, OpenSource *sources, Co
         return invalid_request;
     if (conversation->chunk_bytes_sent > BYTES_WORTH_A_WINDOW)
         message_write_in_window(&conversation->channel, &conversation->outgoing, 2 * CHUNK_BATCH_BYTES, 2);
-    for (u64 i = 0; i < count && conversation->outgoing.size < CHUNK_BATCH_BYTES; i++) {
+    Writer *reply = &conversation->outgoing;
+    u64 placed_bytes = 0;
+    for (u64 i = 0; i < count && reply->size < CHUNK_BATCH_BYTES && placed_bytes < CHUNK_PLACED_BATCH_BYTES;
+         i++) {
         CHECK_FOR_INTERRUPTS();
-        if (!put_chunk(find_part(state, sources, source, requests[i].part), &requests[i],
-                       &conversation->outgoing))
+        if (!put_chunk(find_part(state, sources, source, requests[i].part), &requests[i], reply,
+                       &placed_bytes))
             return invalid_request;
     }
-    conversation->chunk_bytes_sent += conversation->outgoing.size;
+    conversation->chunk_bytes_sent += reply->size;
     return NULL;
 }
 

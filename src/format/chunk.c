@@ -16,6 +16,11 @@ u64 chunk_size(const Chunk *chunk)
     return chunk->size;
 }
 
+u64 chunk_stated_checksum(const Chunk *chunk)
+{
+    return chunk->checksum;
+}
+
 bool chunk_packed_layout(const Chunk *chunk, PackedLayout *layout)
 {
     const CodesForm *form = &chunk->codes;

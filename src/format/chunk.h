@@ -81,6 +81,7 @@ const char *chunk_describe(const void *header, u64 size, ChunkDescription *descr
 
 const ChunkSummary *chunk_summary(const Chunk *chunk);
 u64 chunk_size(const Chunk *chunk);
+u64 chunk_stated_checksum(const Chunk *chunk);
 
 /* False if the chunk's codes are not ENCODING_PACKED. */
 bool chunk_packed_layout(const Chunk *chunk, PackedLayout *layout);

@@ -33,8 +33,9 @@ typedef enum MessageKind {
     MESSAGE_NEED_SEGMENTS, /* the source and the part, as u64s */
     MESSAGE_SEGMENTS,      /* count, SegmentListings */
     MESSAGE_NEED_CHUNKS,   /* the source, count, ChunkRequests */
-    /* Answers the first requests, as many as make about CHUNK_BATCH_BYTES and at least one: for each, its
-     * size and its stored bytes. The engine asks again for the rest. */
+    /* Answers the first requests, at least one, until CHUNK_BATCH_BYTES are sent or CHUNK_PLACED_BATCH_BYTES
+     * placed: for each, its size and its stored bytes, or 0 and a ChunkPlace. The engine asks again for the
+     * rest. */
     MESSAGE_CHUNKS,
     MESSAGE_NEED_FEED, /* the source; asked once a query at most */
     /* The function, and Rows of one column to evaluate it on. The engine keeps the answers for a dictionary
@@ -56,6 +57,7 @@ typedef enum MessageKind {
 } MessageKind;
 
 #define CHUNK_BATCH_BYTES (2 << 20)
+#define CHUNK_PLACED_BATCH_BYTES (32 << 20)
 
 typedef enum Processor {
     PROCESSOR_ANY,
@@ -85,9 +87,9 @@ typedef struct SegmentListing {
 
 typedef struct ChunkRequest {
     u32 part;
-    u32 segment; /* in the part's listing */
-    i32 column;  /* of the source */
-    u32 unused;
+    u32 segment;     /* in the part's listing */
+    i32 column;      /* of the source */
+    u32 takes_place; /* the answer may be a ChunkPlace */
 } ChunkRequest;
 
 typedef struct StoreTarget {

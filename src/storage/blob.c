@@ -25,11 +25,6 @@ static PageRun run_from(const BlobHeader *header, uint32 index)
     return (PageRun){run->start + index, run->count - index};
 }
 
-PageRun blob_run_from(const Blob *blob, uint32 index)
-{
-    return run_from(&blob->header, index);
-}
-
 static bool is_large_for_cache(Relation relation)
 {
     return !RelationUsesLocalBuffers(relation) && space_file_pages(relation) > (BlockNumber)NBuffers / 4;
@@ -115,7 +110,7 @@ Blob blob_open(Relation relation, BlockNumber head, PageKind kind, uint64 owner)
     return blob;
 }
 
-void blob_check_bounds(const Blob *blob, uint64 start, uint64 size)
+static void check_bounds(const Blob *blob, uint64 start, uint64 size)
 {
     if (start > blob->header.size || size > blob->header.size - start)
         report_damage(blob->relation, "The data at block %u ends too soon", blob->header.runs[0].start);
@@ -123,14 +118,14 @@ void blob_check_bounds(const Blob *blob, uint64 start, uint64 size)
 
 void blob_read(const Blob *blob, uint64 start, uint64 size, void *out)
 {
-    blob_check_bounds(blob, start, size);
+    check_bounds(blob, start, size);
     for (uint64 done = 0; done < size;) {
         uint64 place = sizeof(BlobHeader) + start + done;
         uint32 index = place / PAGE_BODY_SIZE;
         Size skipped = place % PAGE_BODY_SIZE;
         Size length = Min(size - done, PAGE_BODY_SIZE - skipped);
         CHECK_FOR_INTERRUPTS();
-        Buffer buffer = page_lock_with(blob->relation, blob_run_from(blob, index).start, blob->kind,
+        Buffer buffer = page_lock_with(blob->relation, run_from(&blob->header, index).start, blob->kind,
                                        blob->owner + index, BUFFER_LOCK_SHARE, blob->strategy);
         page_copy_bytes((char *)out + done, (char *)page_body(buffer) + skipped, length);
         UnlockReleaseBuffer(buffer);
@@ -138,9 +133,26 @@ void blob_read(const Blob *blob, uint64 start, uint64 size, void *out)
     }
 }
 
+bool blob_locate(const Blob *blob, uint64 start, uint64 size, ChunkPlace *place)
+{
+    check_bounds(blob, start, size);
+    uint32 index = (sizeof(BlobHeader) + start) / PAGE_BODY_SIZE;
+    uint32 pages = blob_pages(start + size) - index;
+    PageRun run = run_from(&blob->header, index);
+    if (run.count < pages || run.start % RELSEG_SIZE + pages > RELSEG_SIZE)
+        return false;
+    char path[MAXPGPATH];
+    main_fork_path(blob->relation, path);
+    if (run.start >= RELSEG_SIZE)
+        snprintf(path + strlen(path), sizeof path - strlen(path), ".%u", run.start / RELSEG_SIZE);
+    place->offset = (uint64)(run.start % RELSEG_SIZE) * BLCKSZ + PAGE_BODY_START +
+                    (sizeof(BlobHeader) + start) % PAGE_BODY_SIZE;
+    return strlcpy(place->path, path, sizeof place->path) < sizeof place->path;
+}
+
 void *blob_read_copy(const Blob *blob, uint64 start, uint64 size)
 {
-    blob_check_bounds(blob, start, size);
+    check_bounds(blob, start, size);
     void *copy = palloc_extended(size, MCXT_ALLOC_HUGE);
     blob_read(blob, start, size, copy);
     return copy;

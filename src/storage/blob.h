@@ -25,10 +25,8 @@ BlockNumber blob_write(Relation relation, PageKind kind, uint64 owner, const Blo
 Blob blob_open(Relation relation, BlockNumber head, PageKind kind, uint64 owner);
 void blob_read(const Blob *blob, uint64 start, uint64 size, void *out);
 
-void blob_check_bounds(const Blob *blob, uint64 start, uint64 size);
-
-/* Where the blob's page with this index lies, and how many of its pages lie together from there on. */
-PageRun blob_run_from(const Blob *blob, uint32 index);
+/* Sets the place's file and offset. False unless the bytes lie in consecutive pages of one file. */
+bool blob_locate(const Blob *blob, uint64 start, uint64 size, ChunkPlace *place);
 
 /* Reads into palloc'd memory. */
 void *blob_read_copy(const Blob *blob, uint64 start, uint64 size);

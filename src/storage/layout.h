@@ -15,6 +15,7 @@
 #include "storage/itemptr.h"
 
 #include "format/chunk.h"
+#include "format/chunk_place.h"
 
 #define STORAGE_MAGIC 0x41525453
 #define STORAGE_VERSION 1
@@ -168,6 +169,7 @@ typedef struct RowMapBlock {
 typedef struct ChunkEntry {
     uint64 start;
     uint64 size;
+    uint64 checksum;
     int64 min;
     int64 max;
     uint64 step;
@@ -183,7 +185,8 @@ typedef struct ChunkEntry {
     uint32 plain_size; /* of the values as a heap tuple would hold them */
 } ChunkEntry;
 
-StaticAssertDecl(BLCKSZ == 8192, "strata needs 8 kB pages");
+StaticAssertDecl(BLCKSZ == FILE_PAGE_BYTES, "strata needs 8 kB pages");
+StaticAssertDecl(sizeof(PageHead) == FILE_PAGE_HEAD_BYTES, "the engine skips the heads");
 StaticAssertDecl(offsetof(PageHead, stamp) == SizeOfPageHeaderData, "the stamp follows the header");
 StaticAssertDecl(sizeof(MetaPage) <= PAGE_BODY_SIZE, "the metapage fits");
 StaticAssertDecl(sizeof(SpacePage) <= PAGE_BODY_SIZE, "the space page fits");

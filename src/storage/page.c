@@ -68,23 +68,12 @@ static bool has_valid_header(const char *page)
     return header->pd_lower >= PAGE_BODY_START && header->pd_lower <= BLCKSZ && header->pd_upper == BLCKSZ;
 }
 
-static uint32 checksum_of_parts(const PageHead *head, const char *body, BlockNumber block)
-{
-    Size size = ((const PageHeaderData *)head->header)->pd_lower - PAGE_BODY_START;
-    return (uint32)checksum_bytes(body, size, head->stamp.owner ^ (uint64)head->stamp.kind << 56) ^ block;
-}
-
 static uint32 checksum_of(Buffer buffer)
 {
-    return checksum_of_parts((PageHead *)BufferGetPage(buffer), page_body(buffer),
-                             BufferGetBlockNumber(buffer));
-}
-
-bool page_parts_are_sound(const PageHead *head, const char *body, BlockNumber block, PageKind kind,
-                          uint64 owner)
-{
-    return has_valid_header(head->header) && head->stamp.kind == kind && head->stamp.owner == owner &&
-           head->stamp.checksum == checksum_of_parts(head, body, block);
+    const PageStamp *stamp = stamp_of(buffer);
+    u64 seed = stamp->owner ^ (uint64)stamp->kind << 56;
+    return (uint32)checksum_bytes(page_body(buffer), page_body_size(buffer), seed) ^
+           BufferGetBlockNumber(buffer);
 }
 
 static VerifiedPage *verified_slot(Buffer buffer)

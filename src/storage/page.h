@@ -17,10 +17,6 @@ Buffer page_lock(Relation relation, BlockNumber block, PageKind kind, uint64 own
 Buffer page_lock_with(Relation relation, BlockNumber block, PageKind kind, uint64 owner, int mode,
                       BufferAccessStrategy strategy);
 
-/* Whether a page that was read without the buffer manager would pass those checks. */
-bool page_parts_are_sound(const PageHead *head, const char *body, BlockNumber block, PageKind kind,
-                          uint64 owner);
-
 /* Locks a freshly allocated page without reading it. It must go to edit_format(). */
 Buffer page_lock_new(Relation relation, BlockNumber block, BufferAccessStrategy strategy);
 

@@ -32,6 +32,7 @@ ChunkEntry segment_describe_chunk(const Chunk *chunk, ColumnForm form, uint32 pl
     PackedLayout layout = {0};
     bool packed = chunk_packed_layout(chunk, &layout);
     return (ChunkEntry){.size = chunk_size(chunk),
+                        .checksum = chunk_stated_checksum(chunk),
                         .min = summary->min,
                         .max = summary->max,
                         .nulls = summary->nulls,

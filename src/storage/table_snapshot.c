@@ -8,11 +8,13 @@
 #include "storage/predicate.h"
 #include "utils/memutils.h"
 
-#include "storage/blob_file.h"
 #include "storage/column_builder.h"
 #include "storage/loader.h"
 #include "storage/segment_list.h"
 #include "storage/segment_reader.h"
+
+/* Less is not worth opening a file for. */
+#define MIN_PLACED_BYTES (2 * PAGE_BODY_SIZE)
 
 struct TableSnapshot {
     Relation relation;
@@ -98,22 +100,43 @@ static BufferAccessStrategy read_strategy(TableSnapshot *table)
     return table->strategy;
 }
 
+/* False if the chunk must be encoded on demand. */
+static bool find_stored(const TableSnapshot *table, uint32 index, AttrNumber attnum, Segment *segment,
+                        ChunkEntry *stored)
+{
+    const SegmentSource *source = &table->list->sources[index];
+    if (source->tail_rows)
+        return false;
+    *segment = segment_open(table->relation, &source->entry);
+    return segment_chunk_entry(segment, attnum - 1, stored) &&
+           stored->form == column_form_of(TupleDescAttr(RelationGetDescr(table->relation), attnum - 1));
+}
+
+bool table_snapshot_place(const TableSnapshot *table, uint32 index, AttrNumber attnum, ChunkPlace *place)
+{
+    Segment segment;
+    ChunkEntry stored;
+    if (!find_stored(table, index, attnum, &segment, &stored) || stored.size < MIN_PLACED_BYTES)
+        return false;
+    *place = (ChunkPlace){.size = stored.size, .checksum = stored.checksum};
+    if (!blob_locate(&segment.blob, stored.start, stored.size, place))
+        return false;
+    for (uint64 page = 0; page < stored.size / PAGE_BODY_SIZE; page++)
+        pgstat_count_buffer_read(table->relation);
+    return true;
+}
+
 void table_snapshot_chunk(TableSnapshot *table, uint32 index, AttrNumber attnum, ChunkRoom room,
                           void *context)
 {
-    const SegmentSource *source = &table->list->sources[index];
-    CHECK_FOR_INTERRUPTS();
-    if (!source->tail_rows) {
-        ChunkEntry stored;
-        Segment segment = segment_open(table->relation, &source->entry);
-        if (segment_chunk_entry(&segment, attnum - 1, &stored) &&
-            stored.form == column_form_of(TupleDescAttr(RelationGetDescr(table->relation), attnum - 1))) {
-            segment.blob.strategy = read_strategy(table);
-            void *out = room(context, stored.size);
-            if (out)
-                blob_file_read(&segment.blob, stored.start, stored.size, out);
-            return;
-        }
+    Segment segment;
+    ChunkEntry stored;
+    if (find_stored(table, index, attnum, &segment, &stored)) {
+        segment.blob.strategy = read_strategy(table);
+        void *out = room(context, stored.size);
+        if (out)
+            blob_read(&segment.blob, stored.start, stored.size, out);
+        return;
     }
     Chunk *chunk = encode_on_demand(table, index, attnum);
     void *out = room(context, chunk_size(chunk));

@@ -6,6 +6,7 @@
 #include "utils/snapshot.h"
 
 #include "format/chunk.h"
+#include "format/chunk_place.h"
 
 typedef struct TableSnapshot TableSnapshot;
 
@@ -28,6 +29,9 @@ Id128 table_snapshot_version(const TableSnapshot *table);
 
 /* Every listed segment has at least one visible row. */
 const VisibleSegment *table_snapshot_segments(const TableSnapshot *table, uint32 *count);
+
+/* False if the chunk is small, is not stored as the engine wants it, or lies in scattered pages. */
+bool table_snapshot_place(const TableSnapshot *table, uint32 index, AttrNumber attnum, ChunkPlace *place);
 
 /* Gives room for `size` bytes, or NULL if they are no longer wanted. */
 typedef void *(*ChunkRoom)(void *context, Size size);

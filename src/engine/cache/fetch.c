@@ -1,4 +1,8 @@
-/* While the backend reads a batch, the engine copies the last one and checks those before it. */
+/*
+ * While the backend prepares a batch, the engine takes in the last one and checks those before it. Large
+ * chunks are read from the table's file. Those that the file does not hold intact are asked for again, as
+ * bytes: only the backend can read pages that are still dirty, or tell them from damage.
+ */
 #include "engine/cache/fetch.h"
 
 #include <stdlib.h>
@@ -6,6 +10,7 @@
 #include "engine/base/backend.h"
 #include "engine/base/clock.h"
 #include "engine/base/workers.h"
+#include "engine/cache/chunk_file.h"
 
 #define MAX_REQUESTS_AT_ONCE 1024
 #define MAX_COPIERS 4
@@ -18,8 +23,10 @@ typedef struct Arrival {
     Id128 key;
     const ViewSegment *segment;
     CacheEntry **held;
-    const void *bytes; /* in the backend's reply */
+    const void *bytes; /* in the backend's reply: the chunk or its place */
     u64 size;
+    bool is_placed;
+    bool is_missed; /* the file did not hold it */
     const char *problem;
 } Arrival;
 
@@ -37,10 +44,12 @@ typedef struct Fetch {
     u64 touched_bytes;
 } Fetch;
 
-static bool copy_out(void *arrivals, u32 seat, u64 task)
+static bool take_in(void *arrivals, u32 seat, u64 task)
 {
-    const Arrival *arrival = (Arrival *)arrivals + task;
-    if (*arrival->held)
+    Arrival *arrival = (Arrival *)arrivals + task;
+    if (*arrival->held && arrival->is_placed)
+        arrival->is_missed = !chunk_file_read(arrival->bytes, (*arrival->held)->block.address);
+    else if (*arrival->held)
         memcpy((*arrival->held)->block.address, arrival->bytes, arrival->size);
     return true;
 }
@@ -49,9 +58,12 @@ static bool copy_out(void *arrivals, u32 seat, u64 task)
 static void keep_batch(const Fetch *fetch, Arrival *first)
 {
     Arrival *end = fetch->arrivals + fetch->received;
-    for (const Arrival *arrival = first; arrival < end; arrival++)
+    u32 threads = MIN(fetch->query->threads / 2, MAX_COPIERS);
+    for (const Arrival *arrival = first; arrival < end; arrival++) {
         *arrival->held = cache_create(arrival->key, &host_pool, arrival->size);
-    workers_run(&(Work){end - first, MIN(fetch->query->threads / 2, MAX_COPIERS), copy_out, first});
+        threads = arrival->is_placed ? fetch->query->threads : threads;
+    }
+    workers_run(&(Work){end - first, threads, take_in, first});
 }
 
 static bool check_mask(void *arrivals, u32 seat, u64 task)
@@ -66,10 +78,14 @@ static bool check_and_open_chunk(void *arrivals, u32 seat, u64 task)
 {
     Arrival *arrival = (Arrival *)arrivals + task;
     CacheEntry *copy = *arrival->held;
-    if (!copy)
+    if (!copy || arrival->is_missed)
         return true;
     Chunk *stored = copy->block.address;
-    arrival->problem = chunk_verify(stored, arrival->size);
+    const char *problem = chunk_verify(stored, arrival->size);
+    arrival->is_missed = problem && arrival->is_placed;
+    if (arrival->is_missed)
+        return true;
+    arrival->problem = problem;
     if (!arrival->problem && chunk_summary(stored)->rows != arrival->segment->listing.rows)
         arrival->problem = "a chunk has the wrong number of rows";
     Chunk *opened = arrival->problem ? NULL : chunk_open(stored, &arrival->problem);
@@ -136,17 +152,30 @@ static bool ask_for_next(const Fetch *fetch)
     return count;
 }
 
+static void receive_one(Fetch *fetch, Reader *body)
+{
+    bool takes_place = fetch->requests[fetch->received].takes_place;
+    Arrival *arrival = &fetch->arrivals[fetch->received++];
+    arrival->size = reader_u64(body);
+    arrival->is_placed = arrival->size == 0;
+    arrival->bytes = reader_take(body, arrival->is_placed ? sizeof(ChunkPlace) : arrival->size, 1);
+    if (body->failed)
+        backend_malformed(fetch->query, "a short chunk");
+    if (arrival->is_placed) {
+        const ChunkPlace *place = arrival->bytes;
+        if (!takes_place || !chunk_place_is_valid(place))
+            backend_malformed(fetch->query, "an invalid place");
+        arrival->size = place->size;
+    }
+    fetch->received_bytes += arrival->size;
+}
+
 static void await_batch(Fetch *fetch)
 {
     Reader body = backend_await_chunks(fetch->query);
-    do {
-        Arrival *arrival = &fetch->arrivals[fetch->received++];
-        arrival->size = reader_u64(&body);
-        arrival->bytes = reader_take(&body, arrival->size, 1);
-        if (body.failed)
-            backend_malformed(fetch->query, "a short chunk");
-        fetch->received_bytes += arrival->size;
-    } while (body.size && fetch->received < fetch->count);
+    do
+        receive_one(fetch, &body);
+    while (body.size && fetch->received < fetch->count);
 }
 
 /* Checking sooner would leave threads idle, and later would keep the backend waiting. */
@@ -176,6 +205,22 @@ static void receive_all(Fetch *fetch)
     }
 }
 
+static void receive_missed(const Fetch *first_try)
+{
+    Fetch fetch = {first_try->query, first_try->source, first_try->requests, first_try->arrivals};
+    for (u64 i = 0; i < first_try->count; i++) {
+        Arrival arrival = first_try->arrivals[i];
+        if (!arrival.is_missed)
+            continue;
+        cache_release(*arrival.held);
+        *arrival.held = NULL;
+        fetch.requests[fetch.count] = first_try->requests[i];
+        fetch.requests[fetch.count].takes_place = false;
+        fetch.arrivals[fetch.count++] = (Arrival){arrival.key, arrival.segment, arrival.held};
+    }
+    receive_all(&fetch);
+}
+
 static Id128 key_of(const Query *query, i32 source, i32 column, const ViewSegment *segment)
 {
     if (column == COLUMN_MASK)
@@ -199,10 +244,12 @@ void chunks_fetch(Query *query, i32 source, i32 column, const ViewSegment *segme
             chunk_hits++;
             continue;
         }
-        fetch.requests[fetch.count] = (ChunkRequest){segments[i].part, segments[i].index, column};
+        fetch.requests[fetch.count] =
+            (ChunkRequest){segments[i].part, segments[i].index, column, column != COLUMN_MASK};
         fetch.arrivals[fetch.count++] = (Arrival){key, &segments[i], &held[i]};
     }
     receive_all(&fetch);
+    receive_missed(&fetch);
     chunk_misses += fetch.count;
     query->report.chunks_loaded += fetch.count;
     query->report.load_ms += clock_ms() - start;
