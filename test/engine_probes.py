@@ -60,6 +60,11 @@ def descriptor_count(pid):
     return len(os.listdir(f"/proc/{pid}/fd"))
 
 
+def sockets(pid):
+    targets = (os.readlink(path) for path in Path(f"/proc/{pid}/fd").iterdir())
+    return {target for target in targets if target.startswith("socket:")}
+
+
 def wait_for_wait(observer, session, event_type):
     query = "SELECT wait_event_type = %s FROM pg_stat_activity WHERE pid = %s"
     wait_until(lambda: observer.value(query, (event_type, session.info.backend_pid)))

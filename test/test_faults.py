@@ -15,6 +15,7 @@ from engine_probes import (
     in_background,
     process_fields,
     runs_on,
+    sockets,
     status,
     wait_for_wait,
     without_engine,
@@ -59,6 +60,16 @@ def test_engine_killed_between_queries(server):
     assert runs_on(server.db, TOTALS) == "CPU"
     assert server.db.rows("SELECT restarts, fallbacks FROM strata.engine_status") == [(1, 0)]
     assert f"the strata engine (PID {before}) stopped" in server.cluster.log()
+
+
+def test_a_query_and_its_subquery_share_the_sessions_socket(server):
+    query = "SELECT count(*) FROM sales WHERE amount > (SELECT max(amount) / 2 FROM sales)"
+    server.db.set("strata.engine", "cpu")
+    plan = server.db.explain(query, "ANALYZE")
+    assert "InitPlan" in plan and plan.count("Engine: CPU") == 2
+    before = sockets(server.db.info.backend_pid)
+    assert server.db.rows(query) == without_engine(server.db, query)
+    assert sockets(server.db.info.backend_pid) == before
 
 
 def test_engine_killed_while_a_feed_runs(server):

@@ -111,16 +111,25 @@ static bool send_and_receive(Conversation *conversation, MessageKind kind)
     return false;
 }
 
+/* Not before the first message: writing that may run an InitPlan, which would have to connect afresh. */
+static bool take_idle_channel(Conversation *conversation)
+{
+    conversation->channel = idle_channel;
+    conversation->channel.wait = wait_for_socket;
+    idle_channel = closed_channel;
+    return conversation->channel.socket >= 0;
+}
+
 bool client_exchange(Conversation *conversation, MessageKind kind)
 {
     spin_until = conversation->spins ? TimestampTzPlusMilliseconds(GetCurrentTimestamp(), SPIN_MS) : 0;
+    bool is_reused = conversation->channel.socket < 0 && take_idle_channel(conversation);
     bool heard = send_and_receive(conversation, kind);
-    if (!heard && conversation->is_reused) {
+    if (!heard && is_reused) {
         /* The socket may lead to an engine that died since the last query. */
         socket_close(&conversation->channel);
         heard = send_and_receive(conversation, kind);
     }
-    conversation->is_reused = false;
     if (conversation->outgoing.borrowed)
         writer_free(&conversation->outgoing);
     conversation->outgoing.size = 0;
@@ -131,9 +140,7 @@ bool client_converse(Conversation *conversation, bool (*talk)(Conversation *conv
                      void *context)
 {
     volatile bool finished = false;
-    *conversation = (Conversation){.channel = idle_channel, .is_reused = idle_channel.socket >= 0};
-    conversation->channel.wait = wait_for_socket;
-    idle_channel = closed_channel;
+    *conversation = (Conversation){.channel = closed_channel};
     PG_TRY();
     {
         finished = talk(conversation, context);

@@ -11,7 +11,6 @@ typedef struct Conversation {
     RowsBuilder rows; /* on their way into `outgoing` */
     Message incoming;
     u64 chunk_bytes_sent;
-    bool is_reused;
     bool spins;          /* before it sleeps: the engine is not expected to need every core */
     const char *failure; /* why the engine could not be heard; in CurrentMemoryContext */
 } Conversation;

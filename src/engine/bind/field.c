@@ -31,8 +31,11 @@ static u32 fill_words(Field **fields, u32 count, u32 width, u8 *used)
 {
     u32 words = 0;
     memset(used, 0, count);
-    for (u32 i = 0; i < count; i++) {
-        u32 bits = bits_needed(fields[i]), word = 0;
+    for (u32 i = 0, word = 0; i < count; i++) {
+        u32 bits = bits_needed(fields[i]);
+        /* Words that had no room for the last field have none for one as wide. */
+        if (i > 0 && bits != bits_needed(fields[i - 1]))
+            word = 0;
         while (used[word] + bits > 8 * width)
             word++;
         *fields[i] =
