@@ -46,6 +46,19 @@ PORTABLE u64 tile_get(const u32 *tile, u32 width, u32 row)
     return lane_get(tile + row % TILE_LANES, width, row / TILE_LANES);
 }
 
+/* An addition with carry takes two instructions, where the compiler would spend three or more. */
+PORTABLE u32 append_whether_above(u32 bits, u32 value, u32 limit)
+{
+#ifdef __CUDACC_RTC__
+    asm("{ .reg .u32 sum; add.cc.u32 sum, %1, %2; addc.u32 %0, %0, %0; }"
+        : "+r"(bits)
+        : "r"(value), "r"(~limit));
+    return bits;
+#else
+    return bits << 1 | (value > limit);
+#endif
+}
+
 /* What every encoding has. */
 struct Column {
     static constexpr bool reads_residuals = true;
@@ -116,12 +129,11 @@ struct SteadyColumn : Column {
     {
         constexpr u32 spare = (32 - APPROXIMATION_BITS) % 32;
         const LaneWords<APPROXIMATION_BITS> lane(approximations);
-        u32 start = low << spare, length = span << spare | (u32)low_bits(spare), slots = 0;
+        u32 start = low << spare, length = span << spare | (u32)low_bits(spare), outside = 0;
 #pragma unroll
-        for (u32 slot = 0; slot < TILE_SLOTS; slot++)
-            if (lane.at_top(slot) - start <= length)
-                slots |= 1U << slot;
-        return slots;
+        for (u32 slot = TILE_SLOTS; slot-- > 0;)
+            outside = append_whether_above(outside, lane.at_top(slot) - start, length);
+        return ~outside;
     }
 };
 
