@@ -15,6 +15,9 @@
 #define COMPILER_NICENESS 5
 #define READY_POLL_US 200
 
+/* A statement goes on after a program has answered: it sends the rows, or runs its next program. */
+#define PAUSE_AFTER_QUERY_US 50000
+
 typedef enum KernelState {
     KERNEL_ABSENT,
     KERNEL_CLAIMED, /* one thread is loading or compiling it, or taking its problem */
@@ -29,6 +32,7 @@ typedef struct CachedKernel {
     CUmodule module;
     Problem problem;
     u32 block_threads;
+    _Atomic u32 pause_us; /* before the compiler starts */
     char source[];
 } CachedKernel;
 
@@ -69,6 +73,7 @@ static void *compile_in_background(void *held)
     CachedKernel *cached = held;
     pthread_once(&counted, count_compiler_seats);
     setpriority(PRIO_PROCESS, gettid(), COMPILER_NICENESS);
+    usleep(atomic_exchange(&cached->pause_us, 0));
     while (sem_wait(&compiler_seats) != 0)
         ;
     void *code = compiler_compile(cached->source, &cached->problem);
@@ -110,6 +115,7 @@ static bool start_unless_busy(CachedKernel *cached)
 
 static void start_on_release(void *cached)
 {
+    ((CachedKernel *)cached)->pause_us = PAUSE_AFTER_QUERY_US;
     start_unless_busy(cached);
 }
 
