@@ -10,9 +10,11 @@ template <u32 WIDTH> struct LaneWords {
 
     __forceinline__ explicit LaneWords(const u32 *tile)
     {
+        /* Added as integers, or the compiler works out a 64-bit address for each word. */
+        const u32 *lane = (const u32 *)((u64)tile + own_lane() * sizeof(u32));
 #pragma unroll
         for (u32 k = 0; k <= WIDTH; k++)
-            words[k] = k == WIDTH ? 0 : __ldg(tile + k * TILE_LANES + own_lane());
+            words[k] = k == WIDTH ? 0 : __ldg(lane + k * TILE_LANES);
     }
 
     /* The value in the top bits, above whatever came before it. */
@@ -26,6 +28,8 @@ template <u32 WIDTH> struct LaneWords {
     __forceinline__ u32 operator[](u32 slot) const
     {
         u32 first = slot * WIDTH / 32, shift = slot * WIDTH % 32;
+        if (WIDTH == 8) /* the usual approximation, in one instruction */
+            return __byte_perm(words[first], 0, 0x4440 + shift / 8);
         u32 bits = shift + WIDTH > 32 ? __funnelshift_r(words[first], words[first + 1], shift)
                                       : words[first] >> shift;
         return bits & (u32)low_bits(WIDTH);

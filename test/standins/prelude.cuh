@@ -136,6 +136,15 @@ inline int __clzll(long long value)
     return value ? __builtin_clzll(value) : 64;
 }
 
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector)
+{
+    unsigned long long bytes = (unsigned long long)high << 32 | low;
+    unsigned picked = 0;
+    for (unsigned i = 0; i < 4; i++)
+        picked |= (unsigned)(bytes >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
+    return picked;
+}
+
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift)
 {
     return (unsigned)(((unsigned long long)high << 32 | low) >> shift % 32);

@@ -133,7 +133,8 @@ static void emit_scan_filters(Emitter *emitter)
     for (u32 i = 0; i < ranges; i++)
         emit(emitter, "mask = range%u.refine(mask, refined);\n", i);
     emit(emitter, "worker.refined += tile.turn ? 0 : refined;\n");
-    emit_skip_if_empty(emitter);
+    if (ranges) /* otherwise few tiles are empty, and the test would hold up the columns' loads */
+        emit_skip_if_empty(emitter);
     for (u32 i = ranges; i < pass->filter_count; i++) {
         opened = open_columns(emitter, opened, filters[i].column->number + 1);
         emit_other_filter(emitter, &filters[i]);
@@ -231,11 +232,12 @@ static void emit_entry_point(Emitter *emitter)
         emit(emitter, "struct Arguments { Launch launch; const i64 *words; };\n");
     else
         emit(emitter, "struct Arguments { Launch launch; i64 words[%u]; };\n", MAX(count, 1));
-    emit(emitter,
-         "extern \"C\" __global__ void __launch_bounds__(%u) run_pass(const __grid_constant__ Arguments "
-         "arguments)\n"
-         "{\nrun(arguments.launch, arguments.words);\n}\n",
-         emitter->source.block_threads);
+    /* Left to aim at the most warps, the compiler would put off a tile's loads until each is needed. */
+    bool loads_at_once = emitter->unrolled && emitter->tier == TIER_REGISTERS;
+    emit(emitter, "extern \"C\" __global__ void __launch_bounds__(%u%s)\n", emitter->source.block_threads,
+         loads_at_once ? ", 1" : "");
+    emit(emitter, "run_pass(const __grid_constant__ Arguments arguments)\n"
+                  "{\nrun(arguments.launch, arguments.words);\n}\n");
 }
 
 KernelSource kernel_generate(const Pass *pass)
