@@ -24,7 +24,8 @@ endif
 UNIT_CFLAGS = $(ENGINE_CPPFLAGS) $(STRATA_CFLAGS) -g -O1 -pthread -fno-strict-aliasing -Wall \
 	-fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 UNIT_SOURCES := $(wildcard test/unit/*.c)
-UNIT_SHARED_SOURCES = $(filter-out %_test.c,$(UNIT_SOURCES)) $(SHARED_SOURCES) src/engine/server/request.c
+UNIT_SHARED_SOURCES = $(filter-out %_test.c,$(UNIT_SOURCES)) $(SHARED_SOURCES) src/engine/server/request.c \
+	src/engine/cache/chunk_file.c
 UNIT_SHARED_OBJS = $(UNIT_SHARED_SOURCES:%.c=build/unit/%.o)
 
 build/unit/%.o: %.c
