@@ -172,7 +172,7 @@ def test_statistics_wrong_a_thousandfold(within, engine, lie):
 
 def test_the_estimate_is_near_the_peak(within, engine):
     session = within(engine)
-    for query in (MANY_GROUPS, LARGE_JOINS[0]):
+    for query in (SCANS[1], MANY_GROUPS, LARGE_JOINS[0]):
         memory = figures(session, query)
         assert memory["Peak Memory"] / 2 < memory["Estimated Memory"] < memory["Peak Memory"] * 2
 

@@ -26,14 +26,18 @@ static void count_use(Query *query, const Allocation *allocation, u64 former_siz
     query->report.peak_memory = MAX(query->report.peak_memory, query->memory_in_use);
 }
 
+static Block pretend_to_allocate(Query *query, u64 size)
+{
+    return (Block){(void *)(FIRST_PRETENDED_ADDRESS + (query->pretended_blocks++ << 8)),
+                   block_size_for(size)};
+}
+
 static Allocation *try_to_allocate(Query *query, Pool *pool, u64 size, i32 last_stage)
 {
     Allocation *allocation = malloc(sizeof *allocation);
     if (!allocation)
         return NULL;
-    Block block = query->rehearsing
-                      ? (Block){(void *)(FIRST_PRETENDED_ADDRESS + (query->pretended_blocks++ << 8)), size}
-                      : cache_allocate(pool, size);
+    Block block = query->rehearsing ? pretend_to_allocate(query, size) : cache_allocate(pool, size);
     if (!block.address) {
         free(allocation);
         return NULL;
@@ -112,7 +116,7 @@ void query_shrink(Query *query, void *memory, u64 size)
     if (allocation->block.slab)
         pool_shrink(&allocation->block, size);
     else
-        allocation->block.size = MIN(size, former_size);
+        allocation->block.size = MIN(block_size_for(size), former_size);
     count_use(query, allocation, former_size);
 }
 
