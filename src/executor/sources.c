@@ -156,12 +156,12 @@ static bool put_chunk(const OpenPart *part, const ChunkRequest *request, Writer 
     }
     AttrNumber attnum = (AttrNumber)list_nth_int(part->attnums, request->column);
     ChunkPlace place;
-    if (request->takes_place && table_snapshot_place(part->snapshot, request->segment, attnum, &place)) {
+    if (table_snapshot_chunk(part->snapshot, request->segment, attnum, request->takes_place ? &place : NULL,
+                             room_in_message, message)) {
         writer_put_u64(message, 0);
         writer_put(message, &place, sizeof place);
         *placed_bytes += place.size;
-    } else
-        table_snapshot_chunk(part->snapshot, request->segment, attnum, room_in_message, message);
+    }
     return true;
 }
 

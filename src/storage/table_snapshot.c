@@ -112,37 +112,36 @@ static bool find_stored(const TableSnapshot *table, uint32 index, AttrNumber att
            stored->form == column_form_of(TupleDescAttr(RelationGetDescr(table->relation), attnum - 1));
 }
 
-bool table_snapshot_place(const TableSnapshot *table, uint32 index, AttrNumber attnum, ChunkPlace *place)
+static bool place_chunk(const Segment *segment, const ChunkEntry *stored, ChunkPlace *place)
 {
-    Segment segment;
-    ChunkEntry stored;
-    if (!find_stored(table, index, attnum, &segment, &stored) || stored.size < MIN_PLACED_BYTES)
+    *place = (ChunkPlace){.size = stored->size, .checksum = stored->checksum};
+    if (stored->size < MIN_PLACED_BYTES || !blob_locate(&segment->blob, stored->start, stored->size, place))
         return false;
-    *place = (ChunkPlace){.size = stored.size, .checksum = stored.checksum};
-    if (!blob_locate(&segment.blob, stored.start, stored.size, place))
-        return false;
-    for (uint64 page = 0; page < stored.size / PAGE_BODY_SIZE; page++)
-        pgstat_count_buffer_read(table->relation);
+    for (uint64 page = 0; page < stored->size / PAGE_BODY_SIZE; page++)
+        pgstat_count_buffer_read(segment->blob.relation);
     return true;
 }
 
-void table_snapshot_chunk(TableSnapshot *table, uint32 index, AttrNumber attnum, ChunkRoom room,
-                          void *context)
+bool table_snapshot_chunk(TableSnapshot *table, uint32 index, AttrNumber attnum, ChunkPlace *place,
+                          ChunkRoom room, void *context)
 {
     Segment segment;
     ChunkEntry stored;
     if (find_stored(table, index, attnum, &segment, &stored)) {
+        if (place && place_chunk(&segment, &stored, place))
+            return true;
         segment.blob.strategy = read_strategy(table);
         void *out = room(context, stored.size);
         if (out)
             blob_read(&segment.blob, stored.start, stored.size, out);
-        return;
+        return false;
     }
     Chunk *chunk = encode_on_demand(table, index, attnum);
     void *out = room(context, chunk_size(chunk));
     if (out)
         memcpy(out, chunk, chunk_size(chunk));
     pfree(chunk);
+    return false;
 }
 
 /* A tail piece's id covers only its tuples' bytes, so the types that lay those out count too. */

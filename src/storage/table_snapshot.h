@@ -30,16 +30,16 @@ Id128 table_snapshot_version(const TableSnapshot *table);
 /* Every listed segment has at least one visible row. */
 const VisibleSegment *table_snapshot_segments(const TableSnapshot *table, uint32 *count);
 
-/* False if the chunk is small, is not stored as the engine wants it, or lies in scattered pages. */
-bool table_snapshot_place(const TableSnapshot *table, uint32 index, AttrNumber attnum, ChunkPlace *place);
-
 /* Gives room for `size` bytes, or NULL if they are no longer wanted. */
 typedef void *(*ChunkRoom)(void *context, Size size);
 
-/* Copies a chunk's stored bytes to where `room` says. A column added after the segment was written gets its
- * missing value. */
-void table_snapshot_chunk(TableSnapshot *table, uint32 index, AttrNumber attnum, ChunkRoom room,
-                          void *context);
+/*
+ * Fills `place` and returns true, if one is given and the chunk is large and lies in consecutive pages.
+ * Otherwise copies its stored bytes to where `room` says. A column added after the segment was written gets
+ * its missing value.
+ */
+bool table_snapshot_chunk(TableSnapshot *table, uint32 index, AttrNumber attnum, ChunkPlace *place,
+                          ChunkRoom room, void *context);
 
 /* With a segment's id, names a chunk. It covers the missing value: a rolled-back column's number is reused.
  */
