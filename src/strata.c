@@ -18,6 +18,7 @@ void _PG_init(void)
     settings_init();
     planner_init();
     query_node_init();
+    query_send_init();
     query_store_init();
     scan_node_init();
 }

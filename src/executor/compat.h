@@ -18,6 +18,14 @@
 #include "commands/explain_state.h"
 #endif
 
+#if PG_VERSION_NUM >= 180000
+#define RUN_ONCE_PARAMETER
+#define RUN_ONCE_ARGUMENT
+#else
+#define RUN_ONCE_PARAMETER , bool execute_once
+#define RUN_ONCE_ARGUMENT , execute_once
+#endif
+
 static inline RangeType *range_between(TypeCacheEntry *type, RangeBound *lower, RangeBound *upper)
 {
 #if PG_VERSION_NUM >= 160000

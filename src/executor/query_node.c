@@ -64,6 +64,8 @@ static TupleTableSlot *next_row(CustomScanState *node)
     TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
     if (state->phase == PHASE_WAITING)
         run(state);
+    if (state->phase == PHASE_ANSWERED && state->read_whole_by)
+        query_send_rows(state);
     for (;;) {
         CHECK_FOR_INTERRUPTS();
         ExecClearTuple(slot);
@@ -104,6 +106,12 @@ static const CustomExecMethods query_methods = {
     .ReScanCustomScan = rescan_query,
     .ExplainCustomScan = query_explain,
 };
+
+bool query_is_top(const QueryDesc *query)
+{
+    return IsA(query->planstate, CustomScanState) &&
+           ((CustomScanState *)query->planstate)->methods == &query_methods;
+}
 
 static Node *create_state(CustomScan *plan)
 {

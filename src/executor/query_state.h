@@ -2,7 +2,7 @@
 #ifndef STRATA_EXECUTOR_QUERY_STATE_H
 #define STRATA_EXECUTOR_QUERY_STATE_H
 
-#include "nodes/execnodes.h"
+#include "executor/execdesc.h"
 
 #include "executor/client.h"
 #include "executor/compat.h"
@@ -55,6 +55,7 @@ typedef struct QueryState {
     Output *outputs;
     TupleTableSlot *fetched;
     Storing storing;
+    const QueryDesc *read_whole_by; /* set while the node is the top of a statement that wants every row */
 
     /* For EXPLAIN ANALYZE, over all loops */
     QueryReport report;
@@ -62,6 +63,9 @@ typedef struct QueryState {
     int64 fallbacks;
     char fallback_reason[256];
 } QueryState;
+
+/* query_node.c */
+bool query_is_top(const QueryDesc *query);
 
 /* query_children.c */
 void query_children_begin(QueryState *state);
@@ -77,6 +81,9 @@ bool query_run(QueryState *state);
 void query_result_init(QueryState *state);
 bool query_result_is_valid(const QueryState *state);
 bool query_result_next(QueryState *state, TupleTableSlot *slot);
+
+/* query_send.c: sends the rest of the engine's rows to the client, if nothing else has a use for them. */
+void query_send_rows(QueryState *state);
 
 /* query_store.c. This ends the query's message, if the rows are for a strata table. */
 void query_store_describe(QueryState *state, Writer *message);

@@ -23,8 +23,7 @@ static void on_executor_start(QueryDesc *query, int eflags)
 {
     IntoClause *into = query->dest && query->dest->mydest == DestIntoRel ? store_path_take_into() : NULL;
     (next_start_hook ? next_start_hook : standard_ExecutorStart)(query, eflags);
-    const Plan *top = query->plannedstmt->planTree;
-    if (into && IsA(top, CustomScan) && ((CustomScan *)top)->methods == &strata_query_methods)
+    if (into && query_is_top(query))
         ((QueryState *)query->planstate)->storing.into = into;
 }
 
