@@ -32,7 +32,6 @@ typedef struct CachedKernel {
     CUmodule module;
     Problem problem;
     u32 block_threads;
-    _Atomic u32 pause_us; /* before the compiler starts */
     char source[];
 } CachedKernel;
 
@@ -73,7 +72,6 @@ static void *compile_in_background(void *held)
     CachedKernel *cached = held;
     pthread_once(&counted, count_compiler_seats);
     setpriority(PRIO_PROCESS, gettid(), COMPILER_NICENESS);
-    usleep(atomic_exchange(&cached->pause_us, 0));
     while (sem_wait(&compiler_seats) != 0)
         ;
     void *code = compiler_compile(cached->source, &cached->problem);
@@ -84,13 +82,19 @@ static void *compile_in_background(void *held)
     return NULL;
 }
 
+static void *compile_after_pause(void *held)
+{
+    usleep(PAUSE_AFTER_QUERY_US);
+    return compile_in_background(held);
+}
+
 static bool claim(CachedKernel *cached, KernelState from)
 {
     return atomic_compare_exchange_strong(&cached->state, &from, KERNEL_CLAIMED);
 }
 
 /* Returns whether it has to be compiled. */
-static bool start_loading(CachedKernel *cached)
+static bool start_loading(CachedKernel *cached, void *(*compile)(void *))
 {
     void *code = compiler_recall(cached->source);
     if (code) {
@@ -99,7 +103,7 @@ static bool start_loading(CachedKernel *cached)
     }
     waiting_compiles++;
     cache_hold(&cached->entry);
-    if (!thread_start(compile_in_background, cached)) {
+    if (!thread_start(compile, cached)) {
         waiting_compiles--;
         cache_release(cached);
         problem_set(&cached->problem, "no thread could be started for the compiler");
@@ -108,15 +112,15 @@ static bool start_loading(CachedKernel *cached)
     return true;
 }
 
-static bool start_unless_busy(CachedKernel *cached)
+static bool start_unless_busy(CachedKernel *cached, void *(*compile)(void *))
 {
-    return waiting_compiles < MAX_WAITING_COMPILES && claim(cached, KERNEL_ABSENT) && start_loading(cached);
+    return waiting_compiles < MAX_WAITING_COMPILES && claim(cached, KERNEL_ABSENT) &&
+           start_loading(cached, compile);
 }
 
 static void start_on_release(void *cached)
 {
-    ((CachedKernel *)cached)->pause_us = PAUSE_AFTER_QUERY_US;
-    start_unless_busy(cached);
+    start_unless_busy(cached, compile_after_pause);
 }
 
 static CachedKernel *find_or_add(Query *query, const KernelSource *source)
@@ -139,7 +143,7 @@ void kernel_prepare(Query *query, const KernelSource *source)
 {
     CachedKernel *cached = find_or_add(query, source);
     if (query->may_wait_for_compiler)
-        query->report.kernels_compiled += start_unless_busy(cached);
+        query->report.kernels_compiled += start_unless_busy(cached, compile_in_background);
     else if (cached->state == KERNEL_ABSENT)
         query_own(query, start_on_release, cached);
 }
@@ -160,9 +164,9 @@ Kernel kernel_get(Query *query, const KernelSource *source)
     double start = clock_ms();
     for (;; usleep(READY_POLL_US)) {
         if (!query->may_wait_for_compiler)
-            start_unless_busy(cached);
+            start_unless_busy(cached, compile_in_background);
         else if (claim(cached, KERNEL_ABSENT))
-            query->report.kernels_compiled += start_loading(cached);
+            query->report.kernels_compiled += start_loading(cached, compile_in_background);
         if (cached->state == KERNEL_READY)
             break;
         if (claim(cached, KERNEL_FAILED))
