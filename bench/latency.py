@@ -7,25 +7,36 @@ from functools import partial
 
 from bench import plans
 from bench.suite import Query
-from bench.timing import median_ms, print_table, run_postgres, warm_runs
+from bench.timing import Run, median_ms, print_table, run_postgres, warm_runs
 from bench.tpch import Tpch
 from bench.workbench import Record, Workbench, engine_status, open_workbench, option_parser
 from scripts.pgcluster import Session, wait_until
 
 FIXED_COST_QUERY = "SELECT sum(n_regionkey) FROM nation WHERE n_nationkey < 20"
 FIXED_COST_RUNS = 1000
+PAUSED_RUNS = 100
+PAUSE_SECONDS = 0.01  # long enough for every thread to fall asleep
 COMPILER_POLL_SECONDS = 0.2
-MIN_GPU_SCALE = 1  # below it, auto leaves some queries on the CPU
+MIN_GPU_SCALE = 2  # below it, auto leaves some subqueries on the CPU
+
+
+def run_after_pause(session: Session, query: str) -> Run:
+    time.sleep(PAUSE_SECONDS)
+    return run_postgres(session, query)
 
 
 def fixed_cost(workbench: Workbench, dbname: str, engine: str) -> Record:
-    """A query over 25 rows, planning included, beside one that does nothing."""
+    """A query over 25 rows, planning included, beside one that does nothing; in a row, and after pauses."""
     with workbench.connect(dbname, engine) as session:
         if not plans.analyze(session, FIXED_COST_QUERY)["wholly_in_engine"]:
             raise SystemExit("the engine did not run the query")
         return {
-            name: median_ms(warm_runs(partial(run_postgres, session, query), FIXED_COST_RUNS))
-            for name, query in (("query_ms", FIXED_COST_QUERY), ("select_1_ms", "SELECT 1"))
+            f"{name}{pace}_ms": median_ms(warm_runs(partial(run, session, query), runs))
+            for name, query in (("query", FIXED_COST_QUERY), ("select_1", "SELECT 1"))
+            for pace, run, runs in (
+                ("", run_postgres, FIXED_COST_RUNS),
+                ("_paused", run_after_pause, PAUSED_RUNS),
+            )
         }
 
 
@@ -48,7 +59,7 @@ def after_restart(workbench: Workbench, dbname: str, engine: str, query: Query) 
 def await_kernels(session: Session, query: Query) -> None:
     def runs_on_gpu() -> bool:
         time.sleep(COMPILER_POLL_SECONDS)
-        return "GPU" in plans.analyze(session, query.text)["ran_on"]
+        return set(plans.analyze(session, query.text)["ran_on"]) == {"GPU"}
 
     wait_until(runs_on_gpu)
 
@@ -74,7 +85,9 @@ def new_shapes(workbench: Workbench, dbname: str, queries: list[Query]) -> dict[
 def print_results(results: Record) -> None:
     rows = []
     for engine, cost in results["fixed_cost"].items():
-        rows.append([f"fixed cost, {engine}", cost["query_ms"], f"SELECT 1 takes {cost['select_1_ms']} ms"])
+        for pace, label in (("", ""), ("_paused", " after a pause")):
+            note = f"SELECT 1 takes {cost[f'select_1{pace}_ms']} ms"
+            rows.append([f"fixed cost{label}, {engine}", cost[f"query{pace}_ms"], note])
     for engine, first in results["after_restart"].items():
         rates = (
             f"{first['gb_s_while_loading']:.2f} GB/s while loading, {first['gb_s_over_the_query']:.2f} in all"
