@@ -6,7 +6,7 @@ import shutil
 
 import psycopg
 import pytest
-from engine_probes import SALES, TOTALS, engine_pid, runs_on, status, without_engine
+from engine_probes import SALES, engine_pid, runs_on, status, without_engine
 
 from scripts.pgcluster import ROOT, wait_until
 
@@ -18,6 +18,8 @@ CALLS = [
     if not re.search(CLEAN_UP, call) and call != "cuMemHostRegister"
 ]
 ILLEGAL_ADDRESS = 700
+# Its result is large enough to be copied back, so that it makes every one of those calls.
+TOTALS = "SELECT id % 9000, count(*), sum(amount) FROM sales WHERE id > 5 GROUP BY 1 ORDER BY 1"
 
 
 class Server:

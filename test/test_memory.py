@@ -177,6 +177,16 @@ def test_the_estimate_is_near_the_peak(within, engine):
         assert memory["Peak Memory"] / 2 < memory["Estimated Memory"] < memory["Peak Memory"] * 2
 
 
+def test_a_small_result_is_written_straight_to_the_host(within, gpu):
+    session = within("gpu")
+    total = figures(session, "SELECT sum(narrow) FROM {t}")
+    assert (total["Peak Memory"], total["Bytes Spilled"]) == (256, 0)  # the accumulators' block alone
+    # Rows of 8 bytes, on both sides of 64 kB.
+    for rows in (8191, 8192, 8193):
+        groups = figures(session, f"SELECT id % {rows}, sum(wide) FROM {{t}} GROUP BY 1 ORDER BY 2, 1")
+        assert groups["Actual Rows"] == rows and groups["Bytes Spilled"] == 0
+
+
 def test_queries_that_cannot_run_together_take_turns(within, data):
     query = LARGE_JOINS[0].format(t="facts")
     expected, answers = within("cpu", host_memory=64).rows(query), []

@@ -32,20 +32,24 @@ static Block pretend_to_allocate(Query *query, u64 size)
                    block_size_for(size)};
 }
 
-static Allocation *try_to_allocate(Query *query, Pool *pool, u64 size, i32 last_stage)
+static Allocation *try_to_keep(Query *query, Block block, i32 last_stage, bool spilled)
 {
-    Allocation *allocation = malloc(sizeof *allocation);
-    if (!allocation)
-        return NULL;
-    Block block = query->rehearsing ? pretend_to_allocate(query, size) : cache_allocate(pool, size);
-    if (!block.address) {
-        free(allocation);
+    Allocation *allocation = block.address ? malloc(sizeof *allocation) : NULL;
+    if (!allocation) {
+        if (block.slab)
+            pool_free(&block);
         return NULL;
     }
-    *allocation = (Allocation){query->allocations, block, last_stage, pool != query->machine->pool};
+    *allocation = (Allocation){query->allocations, block, last_stage, spilled};
     query->allocations = allocation;
     count_use(query, allocation, 0);
     return allocation;
+}
+
+static Allocation *try_to_allocate(Query *query, Pool *pool, u64 size, i32 last_stage)
+{
+    Block block = query->rehearsing ? pretend_to_allocate(query, size) : cache_allocate(pool, size);
+    return try_to_keep(query, block, last_stage, pool != query->machine->pool);
 }
 
 static Allocation *allocate(Query *query, Pool *pool, u64 size, i32 last_stage)
@@ -82,6 +86,23 @@ void *query_allocate_anywhere(Query *query, u64 size, i32 last_stage)
         return query_allocate(query, size, last_stage);
     void *memory = size <= query_room(query) ? query_try_to_allocate(query, size, last_stage) : NULL;
     return memory ? memory : query_allocate_spilled(query, size, last_stage);
+}
+
+static Block take_from_tray(Query *query, u64 size)
+{
+    Block block = {query->machine->tray(query) + query->tray_used, block_size_for(size)};
+    query->tray_used += block.size;
+    return block;
+}
+
+void *query_allocate_outbound(Query *query, u64 size, i32 last_stage)
+{
+    if (query->machine->is_host || block_size_for(size) > TRAY_BYTES - query->tray_used)
+        return query_allocate_anywhere(query, size, last_stage);
+    Block block = query->rehearsing ? pretend_to_allocate(query, size) : take_from_tray(query, size);
+    if (!try_to_keep(query, block, last_stage, true))
+        query_out_of_memory(query, &host_pool);
+    return block.address;
 }
 
 bool query_is_spilled(const Query *query, const void *address)

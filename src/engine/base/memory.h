@@ -17,6 +17,9 @@ void *query_allocate_cleared(Query *query, u64 size, i32 last_stage);
 /* Likewise in host memory that a device reaches over its bus: for what is large and gone through in order. */
 void *query_allocate_spilled(Query *query, u64 size, i32 last_stage);
 void *query_allocate_anywhere(Query *query, u64 size, i32 last_stage); /* spilled if there is no room */
+
+/* Likewise for what only the host will read. If it is small, passes write it there, which saves a copy. */
+void *query_allocate_outbound(Query *query, u64 size, i32 last_stage);
 bool query_is_spilled(const Query *query, const void *address);
 
 void query_clear(Query *query, void *memory, u64 size);

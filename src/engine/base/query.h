@@ -22,6 +22,8 @@ typedef struct BlockUpload {
     u64 size;
 } BlockUpload;
 
+#define TRAY_BYTES (64 << 10)
+
 /* A back end. Addresses in its pool are meaningful to its passes, and to the host only if `is_host`. */
 typedef struct Machine {
     Processor processor;
@@ -39,6 +41,7 @@ typedef struct Machine {
     void (*prefetch)(Query *query, void *memory, const void *from_host, u64 size);
     void (*await_prefetch)(Query *query);
     void (*pin)(Query *query, const Block *on_host); /* lets passes reach the block by its host address */
+    char *(*tray)(const Query *query); /* TRAY_BYTES of host memory that the query's passes reach */
 } Machine;
 
 /* Which rows and columns a SOURCE_TABLE names, as the query's message gives them. */
@@ -97,6 +100,7 @@ struct Query {
     Writer kernel_text;
     double next_cancel_check;
     u64 memory_in_use;
+    u64 tray_used;
     u64 kept_bytes;   /* of the columns that it holds on a device until it ends */
     u64 column_bytes; /* of the columns that it holds in the host's cache */
     char *arena;

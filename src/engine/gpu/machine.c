@@ -21,6 +21,12 @@ static u64 gpu_spare_entries(const Query *query)
     return (u64)device.multiprocessors * MAX_THREADS_PER_MULTIPROCESSOR;
 }
 
+static char *gpu_tray(const Query *query)
+{
+    const Stream *stream = query->machine_state;
+    return stream->pinned->tray;
+}
+
 static u32 doublings_within(u64 count, u64 room, u32 most)
 {
     return count > room / 2 ? 0 : MIN(bits_for(room / MAX(count, 1)) - 1, most);
@@ -101,6 +107,7 @@ static const Machine gpu_machine = {
     .prefetch = gpu_prefetch,
     .await_prefetch = gpu_await_prefetch,
     .pin = gpu_pin,
+    .tray = gpu_tray,
     .run = gpu_run,
 };
 

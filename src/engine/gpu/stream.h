@@ -11,6 +11,7 @@ typedef struct Pinned {
     Tally start;
     Outcome result;
     _Atomic u32 cancelled;
+    _Alignas(BLOCK_ALIGNMENT) char tray[TRAY_BYTES];
 } Pinned;
 
 typedef struct Stream {

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -16,12 +17,16 @@
 #include "engine/server/status.h"
 
 #define TICK_MS 100
+#define LINGER_MS 1
+#define CORES_PER_LINGERING_THREAD 4
 #define TRIM_AFTER_IDLE_MS 30000
 #define STATUS_GPU_WAIT_MS 8000
 #define RETAINED_HEAP_BYTES (32 << 20)
 
 static _Atomic u32 running_queries;
 static _Atomic u64 last_query_ms;
+static _Atomic u32 lingering;
+static u32 lingering_limit; /* running queries count against it */
 
 static bool answer_status(Channel *channel, Reader body)
 {
@@ -52,12 +57,22 @@ static bool answer_message(Channel *channel, const Message *message)
     return usable;
 }
 
+/* Waking this thread can take as long as a short query, and one query often follows another. */
+static void linger(const Channel *channel)
+{
+    double until = clock_ms() + LINGER_MS;
+    for (lingering++; running_queries + lingering <= lingering_limit && clock_ms() < until; sched_yield())
+        if (poll(&(struct pollfd){channel->socket, POLLIN}, 1, 0) != 0)
+            break;
+    lingering--;
+}
+
 static void *serve_connection(void *socket)
 {
     Channel channel = {.socket = (int)(long)socket, .descriptor = -1};
     Message message = {0};
     while (message_receive(&channel, &message) && answer_message(&channel, &message))
-        ;
+        linger(&channel);
     message_release(&message);
     window_close(&channel.own_window);
     window_close(&channel.peer_window);
@@ -101,6 +116,7 @@ int main(void)
     /* Otherwise every query pays page faults for the heap that the last one gave back. */
     mallopt(M_TRIM_THRESHOLD, RETAINED_HEAP_BYTES);
     mallopt(M_MMAP_THRESHOLD, RETAINED_HEAP_BYTES / 2);
+    lingering_limit = workers_available() / CORES_PER_LINGERING_THREAD;
 
     for (;;) {
         if (poll(&(struct pollfd){ENGINE_LISTEN_FD, POLLIN}, 1, TICK_MS) > 0)

@@ -24,11 +24,8 @@ typedef struct Export {
 HostRows host_rows_fetch(Run *run, const Relation *relation)
 {
     Query *query = run->query;
-    if (!relation_is_stored(relation)) {
-        Inflow inflow =
-            inflow_of_relation(run, relation, run->binder.yes, relation->columns, relation->width);
-        relation = rows_collect(run, &inflow, 0);
-    }
+    if (!relation_is_stored(relation))
+        relation = rows_collect_for_host(run, relation);
     const StoredRows *stored = relation->stored;
     if (query->machine->is_host)
         return (HostRows){run, stored, stored->memory};

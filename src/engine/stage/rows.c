@@ -69,17 +69,18 @@ static bool fill(const Inflow *inflow, StoredRows *rows, u64 capacity)
 }
 
 /* Rows that outgrow a device are written to host memory. */
-static bool fill_within(Run *run, const Inflow *inflow, StoredRows *rows, u64 capacity)
+static bool fill_within(Run *run, const Inflow *inflow, StoredRows *rows, u64 capacity, bool outbound)
 {
     Query *query = run->query;
-    rows->memory = query_allocate_anywhere(query, capacity * rows->stride, run->last_use);
+    rows->memory = (outbound ? query_allocate_outbound
+                             : query_allocate_anywhere)(query, capacity * rows->stride, run->last_use);
     if (fill(inflow, rows, capacity))
         return true;
     query_free(query, rows->memory);
     return false;
 }
 
-Relation *rows_collect(Run *run, const Inflow *inflow, double estimated_rows)
+static Relation *collect(Run *run, const Inflow *inflow, double estimated_rows, bool outbound)
 {
     Query *query = run->query;
     StoredRows *rows = rows_lay_out(query, inflow);
@@ -91,7 +92,7 @@ Relation *rows_collect(Run *run, const Inflow *inflow, double estimated_rows)
     u64 capacity = MIN(MAX(4 * expected, MIN(FREE_BYTES, room / 4) / stride + 1), limit);
     if (expected <= room / stride)
         capacity = MIN(capacity, MAX(room / stride / 4, MIN(2 * expected, room / stride)));
-    for (; !fill_within(run, inflow, rows, capacity); capacity = MIN(capacity * GROWTH + 1, limit))
+    for (; !fill_within(run, inflow, rows, capacity, outbound); capacity = MIN(capacity * GROWTH + 1, limit))
         if (capacity == limit)
             query_out_of_memory(query, &host_pool);
     if (query->rehearsing)
@@ -99,4 +100,16 @@ Relation *rows_collect(Run *run, const Inflow *inflow, double estimated_rows)
             MIN(MAX(estimated_rows > 0 ? (u64)MIN(estimated_rows, (double)limit) : expected, 1), capacity);
     query_shrink(query, rows->memory, rows->count * rows->stride);
     return relation_of_stored(&run->binder, rows);
+}
+
+Relation *rows_collect(Run *run, const Inflow *inflow, double estimated_rows)
+{
+    bool is_result = run->last_use == WHOLE_QUERY && !run->query->request->store.target;
+    return collect(run, inflow, estimated_rows, is_result);
+}
+
+Relation *rows_collect_for_host(Run *run, const Relation *relation)
+{
+    Inflow inflow = inflow_of_relation(run, relation, run->binder.yes, relation->columns, relation->width);
+    return collect(run, &inflow, 0, true);
 }

@@ -74,8 +74,6 @@ void program_rehearse(Query *query)
 {
     Run *run = run_stages(query);
     const Relation *result = run->yields[query->program->stage_count - 1];
-    if (result && !result->stored) {
-        Inflow inflow = inflow_of_relation(run, result, run->binder.yes, result->columns, result->width);
-        rows_collect(run, &inflow, 0);
-    }
+    if (result && !result->stored)
+        rows_collect_for_host(run, result);
 }

@@ -53,6 +53,7 @@ void rows_add_stores(Pass *pass, const Inflow *inflow, const Feeder *feeder, con
                      Node *position);
 
 Relation *rows_collect(Run *run, const Inflow *inflow, double estimated_rows);
+Relation *rows_collect_for_host(Run *run, const Relation *relation);
 Relation *rows_collect_in_order(Run *run, const Inflow *inflow);
 Relation *groups_collect(Run *run, const Inflow *inflow, u32 key_count, const i32 *aggregates,
                          double estimated_groups);
