@@ -16,6 +16,7 @@ FIXED_COST_QUERY = "SELECT sum(n_regionkey) FROM nation WHERE n_nationkey < 20"
 FIXED_COST_RUNS = 1000
 PAUSED_RUNS = 100
 PAUSE_SECONDS = 0.01  # long enough for every thread to fall asleep
+NEW_SHAPE_ROUNDS = 3
 COMPILER_POLL_SECONDS = 0.2
 MIN_GPU_SCALE = 2  # below it, auto leaves some subqueries on the CPU
 
@@ -64,22 +65,49 @@ def await_kernels(session: Session, query: Query) -> None:
     wait_until(runs_on_gpu)
 
 
-def new_shapes(workbench: Workbench, dbname: str, queries: list[Query]) -> dict[str, Record]:
-    """Each query's first run under auto, with its columns in host memory and the compiler idle."""
+def first_run_ms(session: Session, query: Query) -> float:
+    session.explain(query.text)  # fills the session's catalog caches
+    return round(run_postgres(session, query.text).ms, 3)
+
+
+def meet_shapes(workbench: Workbench, dbname: str, queries: list[Query]) -> dict[str, Record]:
+    """Each query's first run under auto, with its columns in host memory and the compiler idle.
+
+    A session pays for fresh memory on its first large result, so the CPU's first run in one is timed too.
+    """
     workbench.restart()
     results: dict[str, Record] = {}
-    with workbench.connect(dbname, "cpu") as cpu, workbench.connect(dbname, "auto") as auto:
+    connect = partial(workbench.connect, dbname)
+    with connect("cpu") as cpu, connect("cpu") as other_cpu, connect("auto") as auto:
         engine_status(auto)  # starts the GPU
+        engine_status(other_cpu)
         for query in queries:
             cpu.execute(query.text)
-            cpu_ms = median_ms(warm_runs(partial(run_postgres, cpu, query.text), 3))
-            auto.explain(query.text)  # fills this session's catalog caches too
-            first_ms = round(run_postgres(auto, query.text).ms, 3)
+            times = results[query.name] = {
+                "cpu_ms": median_ms(warm_runs(partial(run_postgres, cpu, query.text), 3)),
+                "cpu_first_ms": first_run_ms(other_cpu, query),
+                "auto_first_ms": first_run_ms(auto, query),
+            }
             if "gpu" in workbench.back_ends and workbench.options.scale >= MIN_GPU_SCALE:
                 await_kernels(auto, query)
-            later_ms = median_ms(warm_runs(partial(run_postgres, auto, query.text), workbench.options.runs))
-            results[query.name] = {"cpu_ms": cpu_ms, "auto_first_ms": first_ms, "auto_later_ms": later_ms}
+            later = warm_runs(partial(run_postgres, auto, query.text), workbench.options.runs)
+            times["auto_later_ms"] = median_ms(later)
     return results
+
+
+def new_shapes(workbench: Workbench, dbname: str, queries: list[Query]) -> dict[str, Record]:
+    """A shape is new only once after a restart, and one run's time is noisy."""
+    rounds = [meet_shapes(workbench, dbname, queries) for _ in range(NEW_SHAPE_ROUNDS)]
+    return {
+        name: {measure: statistics.median(shapes[name][measure] for shapes in rounds) for measure in times}
+        for name, times in rounds[0].items()
+    }
+
+
+def describe_ratios(shapes: dict[str, Record], baseline: str) -> str:
+    ratios = {name: shape["auto_first_ms"] / shape[baseline] for name, shape in shapes.items()}
+    worst = max(ratios, key=ratios.__getitem__)
+    return f"median {statistics.median(ratios.values()):.2f}x, worst {ratios[worst]:.2f}x ({worst})"
 
 
 def print_results(results: Record) -> None:
@@ -100,12 +128,10 @@ def print_results(results: Record) -> None:
             ]
         )
     shapes = results["new_shapes"]
-    ratios = {name: shape["auto_first_ms"] / shape["cpu_ms"] for name, shape in shapes.items()}
     delay = max(shape["auto_first_ms"] - shape["auto_later_ms"] for shape in shapes.values())
-    worst = max(ratios, key=ratios.__getitem__)
-    median = statistics.median(ratios.values())
-    note = f"median {median:.2f}x the CPU's time, worst {ratios[worst]:.2f}x ({worst})"
-    rows.append(["new shape under auto, most over warm", delay, note])
+    rows.append(["new shape under auto, most over warm", delay, ""])
+    rows.append(["against the CPU, warm", None, describe_ratios(shapes, "cpu_ms")])
+    rows.append(["against the CPU, first in its session", None, describe_ratios(shapes, "cpu_first_ms")])
     print_table(["measure", "ms", "notes"], rows)
 
 
