@@ -70,36 +70,66 @@ template <class Row> struct RegisterGroup {
     }
 };
 
-template <class Row, u32 ENTRIES, u32 THREADS> struct PrivateGroups {
-    typedef u64 Memory[ENTRIES * Row::width][THREADS];
+/*
+ * Shared memory's bandwidth is the limit here, so sums that stay below 2^32 in one thread take half a word.
+ * SMALL has a bit for each of those, and there are SMALL_COUNT of them.
+ */
+template <class Row, u32 ENTRIES, u32 THREADS, u32 SMALL, u32 SMALL_COUNT> struct PrivateGroups {
+    static constexpr u32 width = Row::width - SMALL_COUNT / 2;
+    typedef u64 Memory[ENTRIES][width][THREADS];
     Memory &words;
+
+    static __forceinline__ u32 small_before(u32 k)
+    {
+        return __popc(SMALL & (u32)low_bits(k));
+    }
+
+    static __forceinline__ u32 word_of(u32 k)
+    {
+        return SMALL >> k & 1 ? Row::width - SMALL_COUNT + small_before(k) / 2 : k - small_before(k);
+    }
+
+    static __forceinline__ u32 shift_of(u32 k)
+    {
+        return SMALL >> k & 1 ? small_before(k) % 2 * 32 : 0;
+    }
 
     __forceinline__ explicit PrivateGroups(Memory &memory) : words(memory)
     {
-        for (u32 word = 0; word < ENTRIES * Row::width; word++)
-            words[word][threadIdx.x] = 0;
+        for (u32 word = 0; word < ENTRIES * width; word++)
+            words[word / width][word % width][threadIdx.x] = 0;
     }
 
+    /* With one address, and every load before the first store, the thread waits for memory only once. */
     __forceinline__ void add(u32 entry, const Row &row)
     {
+        u64 *own = (u64 *)((char *)words + threadIdx.x * sizeof(u64) + entry * (u32)sizeof *words);
+        u64 totals[width];
 #pragma unroll
-        for (u32 k = 0; k < Row::width; k++) {
-            u64 &word = words[entry * Row::width + k][threadIdx.x];
-            word = accumulate_word(Row::kind(k), word, row.words[k]);
-        }
+        for (u32 word = 0; word < width; word++)
+            totals[word] = own[word * THREADS];
+#pragma unroll
+        for (u32 k = 0; k < Row::width; k++)
+            totals[word_of(k)] =
+                accumulate_word(Row::kind(k), totals[word_of(k)], row.words[k] << shift_of(k));
+#pragma unroll
+        for (u32 word = 0; word < width; word++)
+            own[word * THREADS] = totals[word];
     }
 
     __forceinline__ void finish(const GroupTable &table)
     {
         __syncthreads();
-        for (u32 word = threadIdx.x / TILE_LANES; word < ENTRIES * Row::width; word += THREADS / TILE_LANES) {
-            AccumulatorKind kind = Row::kind(word % Row::width);
+        for (u32 at = threadIdx.x / TILE_LANES; at < ENTRIES * Row::width; at += THREADS / TILE_LANES) {
+            u32 k = at % Row::width;
             u64 total = 0;
-            for (u32 thread = own_lane(); thread < THREADS; thread += TILE_LANES)
-                total = accumulate_word(kind, total, words[word][thread]);
-            total = warp_reduce(kind, total);
+            for (u32 thread = own_lane(); thread < THREADS; thread += TILE_LANES) {
+                u64 part = words[at / Row::width][word_of(k)][thread] >> shift_of(k);
+                total = accumulate_word(Row::kind(k), total, SMALL >> k & 1 ? (u32)part : part);
+            }
+            total = warp_reduce(Row::kind(k), total);
             if (own_lane() == 0)
-                merge_word(kind, table.entries + word, total);
+                merge_word(Row::kind(k), table.entries + at, total);
         }
     }
 };

@@ -10,6 +10,9 @@
 #define MIN_CACHED_GROUPS 16
 #define MAX_REGISTER_WORDS 48
 
+/* Where a thread has no more than this many rows, a sum of small values fits 32 bits. */
+#define SMALL_SUM_ROWS 4096
+
 /* With more groups than this, of fewer rows each than that, a cache would hardly be hit. */
 #define MANY_GROUPS 65536
 #define FEW_ROWS_PER_GROUP 256
@@ -38,6 +41,28 @@ void emit_choose_group_tier(Emitter *emitter)
     }
 }
 
+/* Only an unrolled kernel gives each thread a known share of the rows. */
+static bool is_small_sum(const Emitter *emitter, const Accumulator *accumulator)
+{
+    return emitter->unrolled && accumulator->kind == ACCUMULATE_ADD && accumulator->value->min >= 0 &&
+           accumulator->value->max <= UINT_MAX / SMALL_SUM_ROWS;
+}
+
+_Static_assert(PRIVATE_BYTES_PER_THREAD / sizeof(u64) <= MIN(MAX_REGISTER_WORDS, 2 * 32),
+               "a private table has two entries or more, so 32 bits cover its accumulators");
+
+static void emit_private_groups_type(Emitter *emitter)
+{
+    const Grouping *grouping = emitter->grouping;
+    u32 small = 0;
+    for (u32 k = 0; k < grouping->accumulator_count; k++)
+        small |= (u32)is_small_sum(emitter, &grouping->accumulators[k]) << k;
+    if (small)
+        emitter->source.most_tiles_per_warp = SMALL_SUM_ROWS / TILE_SLOTS;
+    emit(emitter, "typedef PrivateGroups<Row, %u, %u, %u, %u> Groups;\n", (u32)grouping->table.capacity,
+         emitter->source.block_threads, small, bits_set(small));
+}
+
 void emit_groups_start(Emitter *emitter)
 {
     static const char *const kinds[] = {"ACCUMULATE_ADD", "ACCUMULATE_MAX", "ACCUMULATE_FLOAT_ADD"};
@@ -49,8 +74,7 @@ void emit_groups_start(Emitter *emitter)
         emit(emitter, ", %s", kinds[grouping->accumulators[k].kind]);
     emit(emitter, "> Row;\n");
     if (emitter->tier == TIER_PRIVATE)
-        emit(emitter, "typedef PrivateGroups<Row, %u, %u> Groups;\n", (u32)grouping->table.capacity,
-             emitter->source.block_threads);
+        emit_private_groups_type(emitter);
     else if (emitter->tier == TIER_CACHED)
         emit(emitter, "typedef CachedGroups<Row, %u> Groups;\n", emitter->source.cached_groups);
     if (emitter->tier == TIER_PRIVATE || emitter->tier == TIER_CACHED)

@@ -17,7 +17,8 @@ typedef struct KernelSource {
     u32 word_count; /* past MAX_KERNEL_WORDS, the argument holds their address instead */
     u32 block_threads;
     bool shares_tiles;
-    u32 cached_groups; /* how many a block keeps, if any */
+    u32 most_tiles_per_warp; /* 0 for any number */
+    u32 cached_groups;       /* how many a block keeps, if any */
 } KernelSource;
 
 KernelSource kernel_generate(const Pass *pass);

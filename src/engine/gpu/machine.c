@@ -32,7 +32,7 @@ static u32 doublings_within(u64 count, u64 room, u32 most)
     return count > room / 2 ? 0 : MIN(bits_for(room / MAX(count, 1)) - 1, most);
 }
 
-/* Returns the number of blocks: no more than can be resident, each of which loops. */
+/* Returns the number of blocks: as many as can be resident, or a multiple if a warp's tiles are limited. */
 static u32 plan_launch(const Pass *pass, const KernelSource *source, Kernel kernel, Launch *launch)
 {
     u64 block_warps = source->block_threads / TILE_LANES;
@@ -55,7 +55,10 @@ static u32 plan_launch(const Pass *pass, const KernelSource *source, Kernel kern
             grouping->table.buckets ? (u64)(8 * grouping->expected_groups) : grouping->table.capacity;
         launch->copy_bits = doublings_within(MAX(groups, 1), source->cached_groups, MAX_COPY_BITS);
     }
-    return MIN(howmany(warps, block_warps), resident_blocks);
+    u64 blocks = howmany(warps, block_warps);
+    u64 turns =
+        source->most_tiles_per_warp ? howmany(blocks, resident_blocks * source->most_tiles_per_warp) : 1;
+    return MIN(blocks, turns * resident_blocks);
 }
 
 static void start_tally(Query *query, const Outcome *so_far)
