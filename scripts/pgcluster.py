@@ -124,9 +124,16 @@ class Cluster:
 
     def catch_up(self, primary: Cluster) -> None:
         """Waits until this standby has replayed all that `primary` has flushed."""
-        with primary.connect() as source, self.connect() as standby:
+        with primary.connect() as source:
             position = source.value("SELECT pg_current_wal_flush_lsn()")
-            wait_until(lambda: standby.value("SELECT pg_last_wal_replay_lsn() >= %s", (position,)))
+        wait_until(lambda: self._has_replayed(position))
+
+    def _has_replayed(self, position: str) -> bool:
+        try:
+            with self.connect() as standby:
+                return bool(standby.value("SELECT pg_last_wal_replay_lsn() >= %s", (position,)))
+        except psycopg.OperationalError:  # replay may end this session too, for its snapshot
+            return False
 
     def log(self) -> str:
         path = Path(self.variables["STRATA_LOG"])
