@@ -10,6 +10,10 @@ from engine_probes import SALES, engine_pid, runs_on, status, without_engine
 
 from scripts.pgcluster import ROOT, wait_until
 
+pytestmark = pytest.mark.skipif(
+    "compute-sanitizer" in os.environ.get("ENGINE_WRAPPER", ""), reason="the sanitizer needs the real driver"
+)
+
 # Every call that the engine knows of, less those that it only makes to clean up or to explain a failure.
 CLEAN_UP = "Release|cuGetErrorString|cuMemFree|Unregister|Destroy|Unload|Synchronize|nvrtcGetErrorString|Log"
 CALLS = [
