@@ -70,12 +70,15 @@ template <class Row> struct RegisterGroup {
     }
 };
 
+template <u32 BITS> constexpr u32 ones_in = BITS % 2 + ones_in<BITS / 2>;
+template <> constexpr u32 ones_in<0> = 0;
+
 /*
  * Shared memory's bandwidth is the limit here, so sums that stay below 2^32 in one thread take half a word.
- * SMALL has a bit for each of those, and there are SMALL_COUNT of them.
+ * SMALL has a bit for each of those.
  */
-template <class Row, u32 ENTRIES, u32 THREADS, u32 SMALL, u32 SMALL_COUNT> struct PrivateGroups {
-    static constexpr u32 width = Row::width - SMALL_COUNT / 2;
+template <class Row, u32 ENTRIES, u32 THREADS, u32 SMALL> struct PrivateGroups {
+    static constexpr u32 width = Row::width - ones_in<SMALL> / 2;
     typedef u64 Memory[ENTRIES][width][THREADS];
     Memory &words;
 
@@ -86,7 +89,7 @@ template <class Row, u32 ENTRIES, u32 THREADS, u32 SMALL, u32 SMALL_COUNT> struc
 
     static __forceinline__ u32 word_of(u32 k)
     {
-        return SMALL >> k & 1 ? Row::width - SMALL_COUNT + small_before(k) / 2 : k - small_before(k);
+        return SMALL >> k & 1 ? Row::width - ones_in<SMALL> + small_before(k) / 2 : k - small_before(k);
     }
 
     static __forceinline__ u32 shift_of(u32 k)

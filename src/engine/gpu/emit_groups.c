@@ -59,8 +59,8 @@ static void emit_private_groups_type(Emitter *emitter)
         small |= (u32)is_small_sum(emitter, &grouping->accumulators[k]) << k;
     if (small)
         emitter->source.most_tiles_per_warp = SMALL_SUM_ROWS / TILE_SLOTS;
-    emit(emitter, "typedef PrivateGroups<Row, %u, %u, %u, %u> Groups;\n", (u32)grouping->table.capacity,
-         emitter->source.block_threads, small, bits_set(small));
+    emit(emitter, "typedef PrivateGroups<Row, %u, %u, %u> Groups;\n", (u32)grouping->table.capacity,
+         emitter->source.block_threads, small);
 }
 
 void emit_groups_start(Emitter *emitter)
