@@ -5,9 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 from scripts.pgcluster import Cluster, wait_until
 
 HAS_REAL_GPU = Cluster("main").gpu == "real"
+needs_standins = pytest.mark.skipif(
+    "compute-sanitizer" in os.environ.get("ENGINE_WRAPPER", ""), reason="the sanitizer needs the real driver"
+)
 
 # Large enough that strata.engine = auto picks the GPU.
 SALES = """

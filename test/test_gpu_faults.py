@@ -6,13 +6,11 @@ import shutil
 
 import psycopg
 import pytest
-from engine_probes import SALES, engine_pid, runs_on, status, without_engine
+from engine_probes import SALES, engine_pid, needs_standins, runs_on, status, without_engine
 
 from scripts.pgcluster import ROOT, wait_until
 
-pytestmark = pytest.mark.skipif(
-    "compute-sanitizer" in os.environ.get("ENGINE_WRAPPER", ""), reason="the sanitizer needs the real driver"
-)
+pytestmark = needs_standins
 
 # Every call that the engine knows of, less those that it only makes to clean up or to explain a failure.
 CLEAN_UP = "Release|cuGetErrorString|cuMemFree|Unregister|Destroy|Unload|Synchronize|nvrtcGetErrorString|Log"

@@ -4,7 +4,7 @@ import re
 
 import psycopg
 import pytest
-from engine_probes import SALES, without_engine
+from engine_probes import SALES, needs_standins, without_engine
 from storing import digest, encodings, fill, use_engine
 
 SPREAD_OVER_WORKERS = True
@@ -307,6 +307,7 @@ def test_segments_survive_a_crash(new_cluster):
         assert encodings(db, "made") == encodings(db, "source")
 
 
+@needs_standins
 def test_a_fault_after_the_first_segment_is_an_error(new_cluster, gpu):
     """Earlier, the CPU would take over. Now it would write the first segment again."""
     cluster = new_cluster(environment={"STRATA_GPU": "standin"})
