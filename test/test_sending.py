@@ -134,6 +134,16 @@ def test_other_receivers_get_tuples(session):
         assert session.rows("SELECT * FROM listed()") == expected
 
 
+def test_an_open_cursor_keeps_its_rows_while_other_large_results_arrive(session):
+    expected = session.rows(SORTED.format("twin"))
+    assert "StrataQuery" in session.explain(f"DECLARE walk CURSOR FOR {SORTED.format('things')}")
+    with session.transaction():
+        session.execute(f"DECLARE walk CURSOR FOR {SORTED.format('things')}")
+        first = session.rows("FETCH 5 walk")
+        compare(session, f"{SORTED} DESC")
+        assert first + session.rows("FETCH ALL walk") == expected
+
+
 def test_auto_explain_still_counts_rows(session):
     notices = []
     session.add_notice_handler(lambda notice: notices.append(notice.message_primary))

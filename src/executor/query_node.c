@@ -82,8 +82,9 @@ static TupleTableSlot *next_row(CustomScanState *node)
 static void rescan_query(CustomScanState *node)
 {
     QueryState *state = (QueryState *)node;
+    bool kept_no_rows = state->phase == PHASE_ANSWERED && state->result.body.data == NULL;
     state->next_row = 0;
-    if (node->ss.ps.chgParam) {
+    if (node->ss.ps.chgParam || kept_no_rows) {
         state->phase = PHASE_WAITING;
         query_children_rescan(state);
     } else if (state->phase == PHASE_FELL_BACK)

@@ -92,18 +92,34 @@ static MessageKind serve_request(Run *run, Conversation *conversation)
     }
 }
 
+/* Another query may reuse the window before these rows are read. */
+static void keep_rows(Run *run, Message *message)
+{
+    if (!message_keep(message)) {
+        run->obstacle = "the backend has no memory for the result";
+        return;
+    }
+    rows_read(&message->body, &run->state->rows);
+    run->state->result = *message;
+    *message = (Message){0};
+}
+
 static bool take_result(Run *run, Message *message)
 {
     QueryState *state = run->state;
     const QueryReport *report = reader_take(&message->body, 1, sizeof *report);
-    if (!rows_read(&message->body, &state->rows) || (!state->prewarms && !query_result_is_valid(state))) {
+    Reader in_place = message->body;
+    if (!rows_read(&in_place, &state->rows) || (!state->prewarms && !query_result_is_valid(state))) {
         run->obstacle = "the engine sent an invalid result";
         return false;
     }
     query_report_add(&state->report, report);
     gpu_answered_last = report->processor == PROCESSOR_GPU;
-    state->result = *message;
-    *message = (Message){0};
+    if (query_send_rows(state)) {
+        state->rows = (Rows){0};
+        state->next_row = 0;
+    } else
+        keep_rows(run, message);
     return true;
 }
 

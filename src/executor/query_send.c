@@ -86,7 +86,7 @@ static void send_rows(QueryState *state, RowField *fields, int field_count)
 }
 
 /* An empty result is left alone: PostgreSQL asks nothing of the columns' types before the first row. */
-void query_send_rows(QueryState *state)
+bool query_send_rows(QueryState *state)
 {
     RowField *fields =
         state->next_row < state->rows.count && rows_go_to_client(state) ? choose_fields(state) : NULL;
@@ -95,4 +95,5 @@ void query_send_rows(QueryState *state)
         send_rows(state, fields, state->read_whole_by->tupDesc->natts);
     }
     state->read_whole_by = NULL;
+    return fields != NULL;
 }

@@ -74,7 +74,10 @@ void query_children_rescan(QueryState *state);
 /* One of custom_plans, ready to be read from its first row. */
 PlanState *query_read_child(QueryState *state, int position);
 
-/* query_run.c: fills `result` and `rows`. False, with `fallback_reason` set, if it cannot. */
+/*
+ * query_run.c: fills `result` and `rows`, or leaves them empty after sending the rows to the client.
+ * False, with `fallback_reason` set, if it cannot.
+ */
 bool query_run(QueryState *state);
 
 /* query_result.c */
@@ -82,8 +85,8 @@ void query_result_init(QueryState *state);
 bool query_result_is_valid(const QueryState *state);
 bool query_result_next(QueryState *state, TupleTableSlot *slot);
 
-/* query_send.c: sends the rest of the engine's rows to the client, if nothing else has a use for them. */
-void query_send_rows(QueryState *state);
+/* query_send.c: sends the client the remaining rows, if nothing else has a use for them. True if it did. */
+bool query_send_rows(QueryState *state);
 
 /* query_store.c. This ends the query's message, if the rows are for a strata table. */
 void query_store_describe(QueryState *state, Writer *message);

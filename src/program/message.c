@@ -177,7 +177,7 @@ static bool receive_exactly(Channel *channel, void *bytes, size_t size)
     return true;
 }
 
-static const char *receive_from_window(Channel *channel, Message *message, Frame frame)
+static const char *receive_from_window(Channel *channel, Frame frame)
 {
     Window *window = &channel->peer_window;
     if (channel->descriptor >= 0) {
@@ -189,16 +189,13 @@ static const char *receive_from_window(Channel *channel, Message *message, Frame
         errno = EPROTO;
         return NULL;
     }
-    if (frame.kind == MESSAGE_CHUNKS)
-        return window->memory + offset;
-    message->memory = malloc(frame.size + 1);
-    return message->memory ? memcpy(message->memory, window->memory + offset, frame.size) : NULL;
+    return window->memory + offset;
 }
 
 static const char *receive_body(Channel *channel, Message *message, Frame frame)
 {
     if (frame.place)
-        return receive_from_window(channel, message, frame);
+        return receive_from_window(channel, frame);
     if (frame.size > MAX_INLINE_BYTES) {
         message->file = map_memory_file(channel, frame.size, PROT_READ);
         return message->file.memory;
@@ -219,6 +216,16 @@ bool message_receive(Channel *channel, Message *message)
         message->body = (Reader){.data = body, .size = frame.size};
     }
     return body;
+}
+
+bool message_keep(Message *message)
+{
+    if (message->memory || message->file.memory)
+        return true;
+    message->memory = malloc(message->body.size + 1);
+    if (message->memory)
+        message->body.data = memcpy(message->memory, message->body.data, message->body.size);
+    return message->memory;
 }
 
 void message_release(Message *message)

@@ -28,7 +28,7 @@ typedef struct Channel {
 typedef struct Message {
     MessageKind kind;
     Reader body;
-    void *memory; /* the body may lie in either */
+    void *memory; /* the body lies in one of these, or in the peer's window */
     Window file;
 } Message;
 
@@ -39,9 +39,12 @@ void message_release(Message *message);
 
 /*
  * Makes `body` write into the next of the window's panes, if a window can be had. It must be the next to be
- * sent, and then be freed. The receiver copies it out, but reads a MESSAGE_CHUNKS in place.
+ * sent, and then be freed. The receiver reads it in place, until the pane's turn comes again.
  */
 void message_write_in_window(Channel *channel, Writer *body, u64 pane_bytes, u32 panes);
+
+/* Copies a received body out of the window, if it lies there. False if memory runs out. */
+bool message_keep(Message *message);
 
 /* Closing its peer's window is safe only where the peer closes it too. */
 void window_close(Window *window);

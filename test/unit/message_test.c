@@ -121,6 +121,7 @@ static void test_bodies_arrive_whole(MessageKind kind, u32 panes)
         CHECK(i == 0 || holds(&message, kind, &last));
         CHECK(message_send(&sender, kind, &body) && message_receive(&receiver, &message));
         CHECK(holds(&message, kind, &body));
+        CHECK(panes > 1 || message_keep(&message));
         last.size = 0;
         writer_append(&last, body.data, body.size);
         writer_free(&body);
