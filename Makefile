@@ -11,8 +11,8 @@ MODULE_big = strata
 DATA = $(wildcard sql/strata--*.sql)
 
 sources = $(sort $(shell find $(wildcard $(1)) /dev/null -name '*.c'))
-SHARED_SOURCES := $(call sources,src/format src/program)
-SERVER_SOURCES := $(wildcard src/*.c) $(call sources,src/storage src/planner src/executor)
+SHARED_SOURCES := $(call sources,src/common)
+SERVER_SOURCES := $(call sources,src/pg)
 OBJS = $(SHARED_SOURCES:.c=.o) $(SERVER_SOURCES:.c=.o)
 
 STRATA_CFLAGS = -std=gnu11 -ffp-contract=off $(if $(WERROR),-Werror)

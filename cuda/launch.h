@@ -2,7 +2,7 @@
 #ifndef STRATA_CUDA_LAUNCH_H
 #define STRATA_CUDA_LAUNCH_H
 
-#include "program/runtime.h"
+#include "common/rules/runtime.h"
 
 /* In device memory. A kernel leaves it zeroed, as most passes want to find it. */
 typedef struct Tally {

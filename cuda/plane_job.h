@@ -2,8 +2,8 @@
 #ifndef STRATA_CUDA_PLANE_JOB_H
 #define STRATA_CUDA_PLANE_JOB_H
 
-#include "format/tile_profile.h"
-#include "program/runtime.h"
+#include "common/plane/tile_profile.h"
+#include "common/rules/runtime.h"
 
 /* A field as word_field reads it. With no width, it is `min`. */
 typedef struct JobField {

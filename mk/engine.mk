@@ -10,7 +10,7 @@ CUDA_CPPFLAGS = $(if $(WITH_CUDA),-DSTRATA_WITH_CUDA -idirafter $(CUDA_HOME)/inc
 
 comma = ,
 ENGINE_BUILD = build/engine$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
-ENGINE_SOURCES := $(filter-out $(if $(WITH_CUDA),,src/engine/gpu/%),$(call sources,src/engine))
+ENGINE_SOURCES := $(filter-out $(if $(WITH_CUDA),,src/engine/backend/gpu/%),$(call sources,src/engine))
 ENGINE_OBJS = $(patsubst %.c,$(ENGINE_BUILD)/%.o,$(ENGINE_SOURCES) $(SHARED_SOURCES))
 
 ENGINE_CPPFLAGS = -I. -Isrc -D_GNU_SOURCE $(CUDA_CPPFLAGS)
@@ -29,7 +29,7 @@ $(ENGINE_BUILD)/%.o: %.c $(ENGINE_BUILD)/flags
 	$(CC) $(ENGINE_CPPFLAGS) $(ENGINE_CFLAGS) -MMD -MP -c -o $@ $<
 
 # The compiler does not report what .incbin reads.
-$(ENGINE_BUILD)/src/engine/gpu/embedded_headers.o: $(wildcard cuda/* src/format/*.h src/program/*.h)
+$(ENGINE_BUILD)/src/engine/backend/gpu/embedded_headers.o: $(wildcard cuda/* src/common/*/*.h)
 
 $(ENGINE_BUILD)/strata-engine: $(ENGINE_OBJS)
 	$(CC) $(ENGINE_CFLAGS) -o $@ $^ $(ENGINE_LIBS)

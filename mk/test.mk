@@ -24,7 +24,7 @@ endif
 UNIT_CFLAGS = $(ENGINE_CPPFLAGS) $(STRATA_CFLAGS) -g -O1 -pthread -fno-strict-aliasing -Wall \
 	-fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 UNIT_SOURCES := $(wildcard test/unit/*.c)
-UNIT_SHARED_SOURCES = $(filter-out %_test.c,$(UNIT_SOURCES)) $(SHARED_SOURCES) src/engine/server/request.c \
+UNIT_SHARED_SOURCES = $(filter-out %_test.c,$(UNIT_SOURCES)) $(SHARED_SOURCES) src/engine/server/request_read.c \
 	src/engine/cache/chunk_file.c
 UNIT_SHARED_OBJS = $(UNIT_SHARED_SOURCES:%.c=build/unit/%.o)
 
@@ -40,7 +40,7 @@ $(patsubst test/%.c,build/%,$(filter %_test.c,$(UNIT_SOURCES))): build/unit/%: b
 FUZZERS = $(patsubst test/fuzz/%_fuzz.c,%,$(wildcard test/fuzz/*_fuzz.c))
 DURATION ?= 60
 
-build/fuzz/%: test/fuzz/%_fuzz.c $(UNIT_SHARED_SOURCES) $(wildcard src/format/*.h src/program/*.h)
+build/fuzz/%: test/fuzz/%_fuzz.c $(UNIT_SHARED_SOURCES) $(wildcard src/common/*/*.h)
 	@mkdir -p $@.corpus
 	clang $(UNIT_CFLAGS) -fsanitize=fuzzer -o $@ $(filter %.c,$^) $(ENGINE_LIBS)
 

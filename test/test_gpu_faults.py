@@ -16,7 +16,7 @@ pytestmark = needs_standins
 CLEAN_UP = "Release|cuGetErrorString|cuMemFree|Unregister|Destroy|Unload|Synchronize|nvrtcGetErrorString|Log"
 CALLS = [
     call
-    for call in re.findall(r"X\(((?:cu|nvrtc)\w+)\)", (ROOT / "src/engine/gpu/api.h").read_text())
+    for call in re.findall(r"X\(((?:cu|nvrtc)\w+)\)", (ROOT / "src/engine/backend/gpu/api.h").read_text())
     if not re.search(CLEAN_UP, call) and call != "cuMemHostRegister"
 ]
 ILLEGAL_ADDRESS = 700

@@ -2,7 +2,7 @@
 #ifndef STRATA_TEST_CHECK_H
 #define STRATA_TEST_CHECK_H
 
-#include "format/portable.h"
+#include "common/plane/portable.h"
 
 #define CHECK(condition) ((condition) ? (void)0 : check_failed(__FILE__, __LINE__, #condition))
 #define LENGTH_OF(array) (sizeof(array) / sizeof(*(array)))

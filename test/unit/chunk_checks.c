@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/chunk_layout.h"
+#include "common/format/chunk_layout.h"
 #include "test/unit/check.h"
 #include "test/unit/columns.h"
 

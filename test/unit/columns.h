@@ -2,7 +2,7 @@
 #ifndef STRATA_TEST_COLUMNS_H
 #define STRATA_TEST_COLUMNS_H
 
-#include "format/chunk_cursor.h"
+#include "common/format/chunk_cursor.h"
 
 typedef enum Shape {
     SHAPE_RANDOM,

@@ -3,7 +3,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "engine/server/request.h"
+#include "engine/server/request_read.h"
 #include "test/unit/check.h"
 #include "test/unit/messages.h"
 

@@ -2,7 +2,7 @@
 #ifndef STRATA_TEST_MESSAGES_H
 #define STRATA_TEST_MESSAGES_H
 
-#include "program/message.h"
+#include "common/protocol/message.h"
 
 /* The bytes are the body of a MESSAGE_QUERY. If they pass, follows every index in them, and returns true. */
 bool check_safe_to_run(const void *bytes, u64 size);

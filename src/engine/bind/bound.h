@@ -3,7 +3,7 @@
 #define STRATA_ENGINE_BIND_BOUND_H
 
 #include "engine/cache/strings.h"
-#include "engine/pass/node.h"
+#include "engine/ir/node.h"
 
 /* Operators on a dictionary of at most this many strings are worked out once for each string. */
 #define SMALL_DICTIONARY 16384

@@ -1,7 +1,7 @@
 /* Comparisons and IN lists. */
 #include <stdlib.h>
 
-#include "engine/base/backend.h"
+#include "engine/runtime/backend.h"
 #include "engine/bind/operators.h"
 
 #define MAX_LIST_BITMAP_BITS (1 << 20)

@@ -1,6 +1,6 @@
 #include "engine/bind/expr.h"
 
-#include "engine/base/backend.h"
+#include "engine/runtime/backend.h"
 #include "engine/bind/lookup.h"
 #include "engine/bind/operators.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "format/plane.h"
+#include "common/plane/plane.h"
 
 static u32 bits_needed(const Field *field)
 {

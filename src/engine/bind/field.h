@@ -2,7 +2,7 @@
 #ifndef STRATA_ENGINE_BIND_FIELD_H
 #define STRATA_ENGINE_BIND_FIELD_H
 
-#include "engine/pass/node.h"
+#include "engine/ir/node.h"
 
 #define WIDE_BYTES 16
 

@@ -1,8 +1,8 @@
 /* Operators on whole numbers only: widths, bits and the calendar. */
-#include "engine/base/backend.h"
+#include "engine/runtime/backend.h"
 #include "engine/bind/operators.h"
 
-#include "format/plane.h"
+#include "common/plane/plane.h"
 
 #define CALENDAR_LIMIT (1LL << 40)
 

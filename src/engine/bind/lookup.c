@@ -1,6 +1,6 @@
 #include "engine/bind/lookup.h"
 
-#include "engine/base/backend.h"
+#include "engine/runtime/backend.h"
 #include "engine/bind/relation.h"
 
 #define MAX_LOOKUP_INTEGERS (1 << 17)

@@ -6,7 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "format/chunk.h"
+#include "common/format/chunk.h"
 
 #define PAGES_PER_READ 64
 

@@ -2,7 +2,7 @@
 #ifndef STRATA_ENGINE_CACHE_CHUNK_FILE_H
 #define STRATA_ENGINE_CACHE_CHUNK_FILE_H
 
-#include "format/chunk_place.h"
+#include "common/plane/chunk_place.h"
 
 bool chunk_place_is_valid(const ChunkPlace *place);
 

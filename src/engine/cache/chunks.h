@@ -2,8 +2,8 @@
 #ifndef STRATA_ENGINE_CACHE_CHUNKS_H
 #define STRATA_ENGINE_CACHE_CHUNKS_H
 
-#include "engine/base/query.h"
-#include "format/chunk.h"
+#include "engine/runtime/query.h"
+#include "common/format/chunk.h"
 
 /* Held and private, or NULL when out of memory. Any thread may call it. */
 CacheEntry *entry_with_bytes(Id128 key, const void *bytes, u64 size);

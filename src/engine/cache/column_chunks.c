@@ -1,9 +1,9 @@
 #include "engine/cache/column_chunks.h"
 
-#include "engine/base/clock.h"
-#include "engine/base/workers.h"
+#include "engine/runtime/clock.h"
+#include "engine/runtime/workers.h"
 #include "engine/cache/id_chunks.h"
-#include "program/decimal.h"
+#include "common/rules/decimal.h"
 
 enum {
     READ,

@@ -1,10 +1,10 @@
 #include "engine/cache/column_view.h"
 
-#include "engine/base/clock.h"
+#include "engine/runtime/clock.h"
 #include "engine/cache/column_chunks.h"
 #include "engine/cache/column_layout.h"
 #include "engine/cache/id_chunks.h"
-#include "program/decimal.h"
+#include "common/rules/decimal.h"
 
 /* Text is given ids if its rows repeat, or if there is so little that it hardly matters. */
 #define ALWAYS_CODED_ENTRIES 65536

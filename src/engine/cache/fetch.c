@@ -7,9 +7,9 @@
 
 #include <stdlib.h>
 
-#include "engine/base/backend.h"
-#include "engine/base/clock.h"
-#include "engine/base/workers.h"
+#include "engine/runtime/backend.h"
+#include "engine/runtime/clock.h"
+#include "engine/runtime/workers.h"
 #include "engine/cache/chunk_file.h"
 
 #define MAX_REQUESTS_AT_ONCE 1024

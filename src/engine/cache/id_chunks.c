@@ -1,6 +1,6 @@
 #include "engine/cache/id_chunks.h"
 
-#include "engine/base/workers.h"
+#include "engine/runtime/workers.h"
 #include "engine/cache/chunks.h"
 
 #define NEGLIGIBLE_SHARE 16

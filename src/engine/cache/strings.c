@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "engine/base/workers.h"
+#include "engine/runtime/workers.h"
 
 #define NO_ID (~0U)
 #define LOOKUPS_PER_TASK 2048

@@ -2,8 +2,8 @@
 #ifndef STRATA_ENGINE_CACHE_STRINGS_H
 #define STRATA_ENGINE_CACHE_STRINGS_H
 
-#include "engine/base/query.h"
-#include "program/text.h"
+#include "engine/runtime/query.h"
+#include "common/rules/text.h"
 
 /* A growing set of strings that numbers them as they come. Threads may share it. */
 typedef struct Dictionary Dictionary;

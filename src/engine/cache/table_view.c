@@ -1,6 +1,6 @@
 #include "engine/cache/table_view.h"
 
-#include "engine/base/backend.h"
+#include "engine/runtime/backend.h"
 
 static ViewSegment *list_segments(Query *query, i32 source, u64 *count)
 {

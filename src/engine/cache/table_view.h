@@ -6,7 +6,7 @@
 #define STRATA_ENGINE_CACHE_TABLE_VIEW_H
 
 #include "engine/cache/fetch.h"
-#include "program/runtime.h"
+#include "common/rules/runtime.h"
 
 typedef struct TableView {
     CacheEntry entry; /* its parts are the segments' masks */

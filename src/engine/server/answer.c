@@ -2,12 +2,12 @@
 
 #include <stdio.h>
 
-#include "engine/base/clock.h"
-#include "engine/base/workers.h"
-#include "engine/cpu/cpu.h"
-#include "engine/gpu/gpu.h"
+#include "engine/runtime/clock.h"
+#include "engine/runtime/workers.h"
+#include "engine/backend/cpu/cpu.h"
+#include "engine/backend/gpu/gpu.h"
 #include "engine/server/inventory.h"
-#include "engine/server/request.h"
+#include "engine/server/request_read.h"
 #include "engine/server/status.h"
 #include "engine/stage/admission.h"
 #include "engine/stage/stage.h"

@@ -2,7 +2,7 @@
 #ifndef STRATA_ENGINE_SERVER_ANSWER_H
 #define STRATA_ENGINE_SERVER_ANSWER_H
 
-#include "program/message.h"
+#include "common/protocol/message.h"
 
 /* Returns false if the connection is no longer of use. */
 bool answer_query(Channel *channel, Reader body);

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "engine/cache/placement.h"
-#include "engine/gpu/gpu.h"
+#include "engine/backend/gpu/placement.h"
+#include "engine/backend/gpu/gpu.h"
 
 static void prewarm_column(Query *query, ColumnRef ref)
 {

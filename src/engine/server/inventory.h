@@ -2,7 +2,7 @@
 #ifndef STRATA_ENGINE_SERVER_INVENTORY_H
 #define STRATA_ENGINE_SERVER_INVENTORY_H
 
-#include "engine/base/query.h"
+#include "engine/runtime/query.h"
 
 /* Loads every column of the query's tables, and places it on the query's machine as far as there is room. */
 void inventory_prewarm(Query *query);

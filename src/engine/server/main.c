@@ -9,9 +9,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "engine/base/clock.h"
-#include "engine/base/workers.h"
-#include "engine/gpu/gpu.h"
+#include "engine/runtime/clock.h"
+#include "engine/runtime/workers.h"
+#include "engine/backend/gpu/gpu.h"
 #include "engine/server/answer.h"
 #include "engine/server/inventory.h"
 #include "engine/server/status.h"

@@ -1,5 +1,5 @@
 /* The GPU back end of a build without the CUDA toolkit. */
-#include "engine/gpu/gpu.h"
+#include "engine/backend/gpu/gpu.h"
 
 #ifndef STRATA_WITH_CUDA
 

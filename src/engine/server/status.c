@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "engine/base/workers.h"
+#include "engine/runtime/workers.h"
 #include "engine/cache/fetch.h"
-#include "engine/gpu/gpu.h"
+#include "engine/backend/gpu/gpu.h"
 
 #define DEFAULT_SHARE_OF_RAM 4
 

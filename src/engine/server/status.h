@@ -2,7 +2,7 @@
 #ifndef STRATA_ENGINE_SERVER_STATUS_H
 #define STRATA_ENGINE_SERVER_STATUS_H
 
-#include "program/protocol.h"
+#include "common/protocol/protocol.h"
 
 /* Applies the budgets, and returns how many threads a query may use. */
 u32 status_apply_settings(const QueryHeader *header);

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "engine/base/clock.h"
+#include "engine/runtime/clock.h"
 #include "engine/stage/stage.h"
 
 /* A running query may itself be waiting for its backend, so no wait is without end. */

@@ -2,7 +2,7 @@
 #ifndef STRATA_ENGINE_STAGE_ADMISSION_H
 #define STRATA_ENGINE_STAGE_ADMISSION_H
 
-#include "engine/base/query.h"
+#include "engine/runtime/query.h"
 
 /*
  * Estimates the query's working memory by rehearsing it, and reserves that until the query ends. It waits a

@@ -1,6 +1,6 @@
 /* Brings a relation's rows to the host, as values. */
-#include "engine/base/workers.h"
-#include "engine/stage/host_rows.h"
+#include "engine/runtime/workers.h"
+#include "engine/bind/host_rows.h"
 
 /* Less is done sooner than another thread could be woken for it. */
 #define TASK_VALUES 32768

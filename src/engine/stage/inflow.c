@@ -1,5 +1,5 @@
 /* Brings a stage's pipelines to one form, so that its sink is planned once. */
-#include "engine/stage/pipeline.h"
+#include "engine/ops/scan/binding.h"
 
 Node *feeder_node(const Inflow *inflow, const Feeder *feeder, Node *node)
 {

@@ -1,5 +1,5 @@
 /* The probing side of a join. */
-#include "engine/stage/join_index.h"
+#include "engine/ops/join/join_index.h"
 
 typedef struct Join {
     Flow *flow;

@@ -1,8 +1,8 @@
 /* A pipeline's source, columns and steps. */
-#include "engine/stage/pipeline.h"
+#include "engine/ops/scan/binding.h"
 
-#include "engine/base/backend.h"
-#include "engine/bounds/steps.h"
+#include "engine/runtime/backend.h"
+#include "engine/approx/steps.h"
 
 #define MAX_CACHED_FEED_BYTES (32 << 20)
 

@@ -1,8 +1,8 @@
 /* Least significant digit first. Threads count and scatter a slice each, in order, which keeps it stable. */
 #include "engine/stage/radix.h"
 
-#include "engine/base/workers.h"
-#include "format/plane.h"
+#include "engine/runtime/workers.h"
+#include "common/plane/plane.h"
 
 #define FEW_ITEMS 64
 #define MAX_DIGIT_BITS 11

@@ -2,7 +2,7 @@
 #ifndef STRATA_ENGINE_STAGE_RADIX_H
 #define STRATA_ENGINE_STAGE_RADIX_H
 
-#include "engine/base/query.h"
+#include "engine/runtime/query.h"
 
 typedef struct RadixItem {
     u64 key;

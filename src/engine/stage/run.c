@@ -1,5 +1,5 @@
 #include "engine/stage/stage.h"
-#include "engine/store/store.h"
+#include "engine/output/store.h"
 
 /* For each stage, the last that reads it. */
 static i32 *find_last_uses(Query *query)

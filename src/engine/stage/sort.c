@@ -1,10 +1,10 @@
 /* Turns keys into digits no wider than their actual range, and packs those into words for a radix sort. */
 #include "engine/stage/sort.h"
 
-#include "engine/base/workers.h"
+#include "engine/runtime/workers.h"
 #include "engine/stage/radix.h"
 #include "engine/stage/text_ranks.h"
-#include "format/plane.h"
+#include "common/plane/plane.h"
 
 #define SIGN_BIT (1ULL << 63)
 #define BYTES_PER_SORTED_ROW 64 /* roughly, for each key */

@@ -2,7 +2,7 @@
 #ifndef STRATA_ENGINE_STAGE_SORT_H
 #define STRATA_ENGINE_STAGE_SORT_H
 
-#include "engine/stage/host_rows.h"
+#include "engine/bind/host_rows.h"
 
 /* A number for each row. Keys become digits, which rise along the wanted order, most significant first. */
 typedef struct SortDigit {

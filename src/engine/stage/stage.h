@@ -3,7 +3,7 @@
 #define STRATA_ENGINE_STAGE_STAGE_H
 
 #include "engine/bind/relation.h"
-#include "engine/pass/pass.h"
+#include "engine/ir/pass.h"
 
 typedef struct Mark {
     const Relation *relation;

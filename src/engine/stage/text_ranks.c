@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "engine/base/backend.h"
+#include "engine/runtime/backend.h"
 #include "engine/stage/radix.h"
 
 #define IDS_PER_ROW 64 /* in a longer dictionary, finding the distinct ids costs more than it saves */

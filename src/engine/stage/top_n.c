@@ -2,7 +2,7 @@
 #include "engine/bind/expr.h"
 #include "engine/bind/lookup.h"
 #include "engine/stage/stage.h"
-#include "format/plane.h"
+#include "common/plane/plane.h"
 
 #define HISTOGRAM_BITS 10
 #define SPARE_ROWS 4096 /* sorting this many more costs less than another histogram */

@@ -1,0 +1,252 @@
+#include "engine/backend/cpu/actions.h"
+
+#include "engine/backend/cpu/grouping.h"
+#include "common/plane/vector.h"
+
+/* A join that wants only the first match tries about this many candidates at a time. */
+#define FIRST_MATCH_TRIALS 256
+
+/* Goes on with the rows whose `values` are not 0. */
+static void run_where(Batch *batch, const i64 *values, const Action *action)
+{
+    u16 *selection = SCRATCH(batch->seat, u16, batch->count);
+    u32 count = 0, offered = batch->count;
+    for (u32 i = 0; i < offered; i++) {
+        selection[count] = i;
+        count += values[i] != 0;
+    }
+    if (count == offered) {
+        actions_run(batch, action);
+    } else if (count) {
+        Batch kept = batch_select(batch, selection, count);
+        actions_run(&kept, action);
+    }
+}
+
+TILE_LOOP bool any_set(const i64 *values, size_t count)
+{
+    i64 any = 0;
+    for (size_t i = 0; i < count; i++)
+        any |= values[i];
+    return any;
+}
+
+static void check(Batch *batch, const Node *error)
+{
+    if (!node_is(error, false) && any_set(batch_narrow(batch, error), batch->count))
+        seat_stop(batch->seat, STOP_INEXACT);
+}
+
+/* The rows of a batch that have candidates left. */
+typedef struct Walk {
+    const i32 *links;
+    u16 *rows;
+    i64 *next;
+    u32 count;
+    i64 *matches; /* by row of the batch: the first that passed */
+} Walk;
+
+static Walk start_walk(Batch *batch, const Action *probe)
+{
+    Seat *seat = batch->seat;
+    const i64 *first = batch_narrow(batch, probe->value);
+    Walk walk = {(const i32 *)(i64)probe->address->min, SCRATCH(seat, u16, batch->count),
+                 SCRATCH(seat, i64, batch->count), 0, SCRATCH(seat, i64, batch->count)};
+    for (u32 i = 0; i < batch->count; i++) {
+        walk.matches[i] = 0;
+        walk.rows[walk.count] = i;
+        walk.next[walk.count] = first[i];
+        walk.count += first[i] != 0;
+    }
+    return walk;
+}
+
+/* Takes one step along every chain. The steps are independent, so their cache misses overlap. */
+static void advance(Walk *walk)
+{
+    u32 left = 0, count = walk->count;
+    for (u32 i = 0; i < count; i++)
+        walk->next[i] = walk->links[walk->next[i] - 1];
+    for (u32 i = 0; i < count; i++) {
+        walk->rows[left] = walk->rows[i];
+        walk->next[left] = walk->next[i];
+        left += walk->next[i] != 0;
+    }
+    walk->count = left;
+}
+
+static void drop_matched(Walk *walk)
+{
+    u32 left = 0, count = walk->count;
+    for (u32 i = 0; i < count; i++) {
+        u16 row = walk->rows[left] = walk->rows[i];
+        walk->next[left] = walk->next[i];
+        left += walk->matches[row] == 0;
+    }
+    walk->count = left;
+}
+
+static void try_candidates(Batch *batch, const Action *probe, Walk *walk)
+{
+    u16 *rows = SCRATCH(batch->seat, u16, TILE_ROWS);
+    i64 *candidates = SCRATCH(batch->seat, i64, TILE_ROWS);
+    u32 count = 0, enough = probe->first_only ? FIRST_MATCH_TRIALS : TILE_ROWS;
+    for (; walk->count && count < enough && count + walk->count <= TILE_ROWS; advance(walk)) {
+        memcpy(rows + count, walk->rows, walk->count * sizeof *rows);
+        memcpy(candidates + count, walk->next, walk->count * sizeof *candidates);
+        count += walk->count;
+    }
+    Batch trial = batch_select(batch, rows, count);
+    batch_define(&trial, probe->result, candidates);
+    check(&trial, probe->error);
+    const i64 *passes = batch_narrow(&trial, probe->condition);
+    for (u32 i = count; (probe->first_only || probe->keep_unmatched) && i-- > 0;)
+        walk->matches[rows[i]] = passes[i] ? candidates[i] : walk->matches[rows[i]];
+    if (probe->first_only)
+        drop_matched(walk);
+    else
+        run_where(&trial, passes, probe + 1);
+}
+
+static void probe(Batch *batch, const Action *action)
+{
+    Seat *seat = batch->seat;
+    Walk walk = start_walk(batch, action);
+    for (u32 round = 1; walk.count; round++) {
+        Scratch before = seat->scratch;
+        try_candidates(batch, action, &walk);
+        seat->scratch = before;
+        if (round % 8 == 0)
+            seat_check(seat);
+    }
+    batch_define(batch, action->result, walk.matches);
+    if (action->first_only && action->keep_unmatched) {
+        actions_run(batch, action + 1);
+    } else if (action->first_only) {
+        run_where(batch, walk.matches, action + 1);
+    } else if (action->keep_unmatched) {
+        for (u32 i = 0; i < batch->count; i++)
+            walk.next[i] = walk.matches[i] == 0;
+        run_where(batch, walk.next, action + 1);
+    }
+}
+
+static void append(Batch *batch, const Action *action)
+{
+    const Seat *seat = batch->seat;
+    u64 first = SHARED_ADD(&seat->outcome->claimed, batch->count);
+    if (action->address) {
+        u64 *cursor = (u64 *)(i64)action->address->min +
+                      (seat->pass->table ? tile_cursor(seat->tile.segment, seat->tile.tile)
+                                         : seat->first_row / TILE_LANES);
+        first = *cursor;
+        *cursor += batch->count;
+    }
+    if (first + batch->count > action->value->min)
+        seat_stop(batch->seat, STOP_FULL);
+    i64 *positions = SCRATCH(batch->seat, i64, batch->count);
+    for (size_t i = 0, count = batch->count; i < count; i++)
+        positions[i] = (i64)(first + i);
+    batch_define(batch, action->result, positions);
+}
+
+/* Threads may set the same mark, or store duplicate keys in one place. */
+#define STORE_EACH(Type)                                                                                     \
+    for (size_t i = 0; i < count; i++)                                                                       \
+    __atomic_store_n((Type *)(addresses[i] + offset), (Type)values[i], __ATOMIC_RELAXED)
+
+static void store(Batch *batch, const Action *action)
+{
+    const i64 *addresses = batch_narrow(batch, action->address), *values = batch_narrow(batch, action->value);
+    size_t count = batch->count;
+    i64 offset = action->offset;
+    if (action->width == 1)
+        STORE_EACH(u8);
+    else if (action->width == 4)
+        STORE_EACH(i32);
+    else
+        STORE_EACH(i64);
+}
+
+/* Neighbours that share a word are set together, since keys often come in order. */
+static void set_bits(Batch *batch, const Action *action)
+{
+    const i64 *bits = batch_narrow(batch, action->value);
+    u32 *bitmap = (u32 *)(i64)action->address->min, repeated = 0;
+    for (u32 i = 0; i < batch->count; i++)
+        __builtin_prefetch(bitmap + (u64)bits[i] / 32);
+    for (u32 i = 0; i < batch->count;) {
+        u64 index = (u64)bits[i] / 32;
+        u32 added = 0, before = __atomic_load_n(bitmap + index, __ATOMIC_RELAXED);
+        for (; i < batch->count && (u64)bits[i] / 32 == index; i++) {
+            repeated |= added & 1U << (u64)bits[i] % 32;
+            added |= 1U << (u64)bits[i] % 32;
+        }
+        if (batch->seat->alone)
+            bitmap[index] = before | added;
+        else if (added & ~before)
+            before = __atomic_fetch_or(bitmap + index, added, __ATOMIC_RELAXED);
+        repeated |= before & added;
+    }
+    if (repeated && action->kind == ACTION_CLAIM_BIT)
+        __atomic_store_n(&batch->seat->outcome->duplicates, 1, __ATOMIC_RELAXED);
+}
+
+static void exchange(Batch *batch, const Action *action)
+{
+    const i64 *addresses = batch_narrow(batch, action->address), *values = batch_narrow(batch, action->value);
+    i64 *previous = SCRATCH(batch->seat, i64, batch->count);
+    for (u32 i = 0; i < batch->count; i++)
+        __builtin_prefetch((void *)addresses[i], 1);
+    for (u32 i = 0; i < batch->count; i++)
+        previous[i] = __atomic_exchange_n((i32 *)addresses[i], (i32)values[i], __ATOMIC_RELAXED);
+    batch_define(batch, action->result, previous);
+}
+
+static void copy_bytes(Batch *batch, const Action *action)
+{
+    const i64 *addresses = batch_narrow(batch, action->address);
+    const Text *texts = batch_values(batch, action->value);
+    for (u32 i = 0; i < batch->count; i++)
+        if (text_size(texts[i]))
+            memcpy((void *)addresses[i], text_bytes(texts[i]), text_size(texts[i]));
+}
+
+void actions_run(Batch *batch, const Action *action)
+{
+    const Pass *pass = batch->seat->pass;
+    for (; action < pass->actions + pass->action_count; action++) {
+        switch (action->kind) {
+        case ACTION_FILTER:
+            run_where(batch, batch_narrow(batch, action->value), action + 1);
+            return;
+        case ACTION_PROBE:
+            probe(batch, action);
+            return;
+        case ACTION_CHECK:
+            check(batch, action->value);
+            break;
+        case ACTION_APPEND:
+            append(batch, action);
+            break;
+        case ACTION_STORE:
+            store(batch, action);
+            break;
+        case ACTION_SET_BIT:
+        case ACTION_CLAIM_BIT:
+            set_bits(batch, action);
+            break;
+        case ACTION_EXCHANGE:
+            exchange(batch, action);
+            break;
+        case ACTION_COPY_BYTES:
+            copy_bytes(batch, action);
+            break;
+        case ACTION_MAKE_PLANES:
+            break;
+        case ACTION_GROUP:
+            grouping_add(batch, action->grouping);
+            break;
+        }
+    }
+}

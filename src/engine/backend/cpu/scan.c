@@ -1,0 +1,250 @@
+#include "engine/backend/cpu/scan.h"
+
+#include <pthread.h>
+
+#include "engine/backend/cpu/decode.h"
+#include "common/plane/vector.h"
+
+typedef u32 Words __attribute__((vector_size(32), aligned(4), may_alias));
+typedef i32 SignedWords __attribute__((vector_size(32)));
+#define VECTORS_PER_SLOT (TILE_LANES * sizeof(u32) / sizeof(Words))
+
+#define FEW_ROWS 48
+#define SIGN_BIT 0x80000000U
+
+/* A tile's rows as a plane of width 1. */
+typedef struct TileMask {
+    _Alignas(64) u32 lanes[TILE_LANES];
+} TileMask;
+
+TILE_LOOP u32 mask_count(const TileMask *mask)
+{
+    u32 count = 0;
+    for (u32 lane = 0; lane < TILE_LANES; lane += 2)
+        count += __builtin_popcountll(mask->lanes[lane] | (u64)mask->lanes[lane + 1] << 32);
+    return count;
+}
+
+static void mask_keep(TileMask *mask, const u32 *lanes, bool wanted)
+{
+    for (u32 lane = 0; lane < TILE_LANES; lane++)
+        mask->lanes[lane] &= wanted ? lanes[lane] : ~lanes[lane];
+}
+
+/* Marks the values outside low .. low + span. Each is shifted to the top of a word, which saves masking it.
+ */
+TILE_LOOP void mark_outside(const u32 *tile, u32 width, u32 low, u32 span, TileMask *outside)
+{
+    u32 spare = 32 - width, start = (low << spare) + SIGN_BIT;
+    i32 end = (i32)((span << spare | (u32)low_bits(spare)) + SIGN_BIT);
+    SignedWords marks[VECTORS_PER_SLOT] = {0};
+    for (u32 bit = TILE_SLOTS * width; bit > 0;) {
+        bit -= width;
+        const Words *from = (const Words *)(tile + (bit & ~31U));
+        u32 top = bit % 32 + width;
+#pragma GCC unroll 4
+        for (u32 i = 0; i < VECTORS_PER_SLOT; i++) {
+            Words value = top <= 32 ? (Words){0} | from[i] << (32 - top)
+                                    : from[i] >> (top - 32) | from[i + VECTORS_PER_SLOT] << (64 - top);
+            marks[i] = (SignedWords)((Words)marks[i] << 1) - ((SignedWords)(value - start) > end);
+        }
+    }
+    memcpy(outside->lanes, marks, sizeof marks);
+}
+
+/* Tests whole codes, for the rows of `doubtful`. */
+static void refine(Seat *seat, const ScanFilter *filter, const TileMask *doubtful, TileMask *mask)
+{
+    u16 rows[TILE_ROWS];
+    u32 count = 0;
+    for (u32 lane = 0; lane < TILE_LANES; lane += 2)
+        for (u64 bits = doubtful->lanes[lane] | (u64)doubtful->lanes[lane + 1] << 32; bits;
+             bits &= bits - 1) {
+            u32 bit = __builtin_ctzll(bits);
+            rows[count++] = bit % TILE_SLOTS * TILE_LANES + lane + bit / TILE_SLOTS;
+        }
+    const i64 *codes = decode_codes(seat, filter->column, rows, count);
+    for (u32 i = 0; i < count; i++)
+        mask->lanes[rows[i] % TILE_LANES] &=
+            ~((u32)(codes[i] < filter->low || codes[i] > filter->high) << rows[i] / TILE_LANES);
+}
+
+TILE_LOOP void mark_codes_outside(const i64 *restrict codes, i64 low, i64 high, TileMask *restrict outside)
+{
+    *outside = (TileMask){0};
+    for (u32 slot = 0; slot < TILE_SLOTS; slot++, codes += TILE_LANES)
+        for (u32 lane = 0; lane < TILE_LANES; lane++)
+            outside->lanes[lane] |= (u32)((codes[lane] < low) | (codes[lane] > high)) << slot;
+}
+
+static void test_whole_codes(Seat *seat, const ScanFilter *filter, TileMask *mask)
+{
+    TileMask marked = *mask;
+    if (mask_count(mask) < FEW_ROWS) {
+        refine(seat, filter, &marked, mask);
+        return;
+    }
+    mark_codes_outside(decode_codes(seat, filter->column, NULL, TILE_ROWS), filter->low, filter->high,
+                       &marked);
+    mask_keep(mask, marked.lanes, false);
+}
+
+/* Narrows `mask` by approximations, and sets `doubtful` to the rows that they leave undecided. */
+static void approximate(Seat *seat, const ScanFilter *filter, TileMask *mask, TileMask *doubtful)
+{
+    const Codes *codes = &seat_reader(seat, filter->column)->codes;
+    u32 width = codes->approximation_bits, tile = seat->tile.tile;
+    PackedRange range = packed_range(filter->low, filter->high, tile_reference(codes, tile), codes->step,
+                                     width + codes->residual_bits);
+    if (range.empty)
+        *mask = (TileMask){0};
+    if (range.empty || range.whole)
+        return;
+    if (width == 0) {
+        test_whole_codes(seat, filter, mask);
+        return;
+    }
+    ApproximateRange near = approximate_range(range, codes->residual_bits);
+    const u32 *plane = plane_tile(codes->approximation, width, tile);
+    TileMask outside;
+    mark_outside(plane, width, near.low, near.span, &outside);
+    mask_keep(mask, outside.lanes, false);
+    u32 edges = filter->column->approximate ? 0 : near.low_undecided + near.high_undecided;
+    if (edges > near.span)
+        *doubtful = *mask;
+    else if (edges)
+        mark_outside(plane, width, near.low + near.low_undecided, near.span - edges, doubtful);
+}
+
+static void filter_by_range(Seat *seat, const ScanFilter *filter, TileMask *mask, TileMask *doubtful)
+{
+    CodeRange range = filter->column->view->ranges[seat->tile.segment];
+    if (range.min >= filter->low && range.max <= filter->high)
+        return;
+    if (seat_reader(seat, filter->column)->codes.encoding == ENCODING_PACKED)
+        approximate(seat, filter, mask, doubtful);
+    else
+        test_whole_codes(seat, filter, mask);
+}
+
+static void filter_by_nulls(const Seat *seat, const ScanFilter *filter, TileMask *mask)
+{
+    const u32 *nulls = seat_reader(seat, filter->column)->nulls;
+    if (nulls)
+        mask_keep(mask, plane_tile(nulls, 1, seat->tile.tile), filter->kind == SCAN_ONLY_NULLS);
+    else if (filter->kind == SCAN_ONLY_NULLS)
+        *mask = (TileMask){0};
+}
+
+/* Residuals are read last, when all approximations have had their say. */
+static u32 filter_mask(Seat *seat, TileMask *mask)
+{
+    const Pass *pass = seat->pass;
+    TileMask *doubtful = SCRATCH(seat, TileMask, pass->filter_count);
+    for (u32 i = 0; i < pass->filter_count; i++) {
+        doubtful[i] = (TileMask){0};
+        filter_by_nulls(seat, &pass->filters[i], mask);
+        if (pass->filters[i].kind != SCAN_RANGE)
+            continue;
+        filter_by_range(seat, &pass->filters[i], mask, &doubtful[i]);
+        if (mask_count(mask) == 0)
+            return 0;
+    }
+    for (u32 i = 0; i < pass->filter_count && pass->filters[i].kind == SCAN_RANGE; i++) {
+        mask_keep(&doubtful[i], mask->lanes, true);
+        u32 undecided = mask_count(&doubtful[i]);
+        seat->refined += undecided;
+        if (undecided >= 2 * FEW_ROWS)
+            test_whole_codes(seat, &pass->filters[i], mask);
+        else if (undecided)
+            refine(seat, &pass->filters[i], &doubtful[i], mask);
+    }
+    return mask_count(mask);
+}
+
+/* Afterwards each word is a slot, with one bit a lane: the rows are in order. */
+TILE_LOOP void transpose(u32 *words)
+{
+    u32 keep = 0xffff;
+#pragma GCC unroll 5
+    for (u32 half = 16; half; half /= 2, keep ^= keep << half)
+        for (u32 block = 0; block < TILE_LANES; block += 2 * half)
+            for (u32 i = block; i < block + half; i++) {
+                u32 differs = (words[i] >> half ^ words[i + half]) & keep;
+                words[i] ^= differs << half;
+                words[i + half] ^= differs;
+            }
+}
+
+typedef u16 EightRows __attribute__((vector_size(16), aligned(2), may_alias));
+static EightRows set_bits_of[256];
+
+static void tabulate_set_bits(void)
+{
+    for (u32 byte = 0; byte < 256; byte++)
+        for (u32 bits = byte, found = 0; bits; bits &= bits - 1)
+            set_bits_of[byte][found++] = __builtin_ctz(bits);
+}
+
+TILE_LOOP void list_rows(TileMask *mask, u32 count, u16 *rows)
+{
+    static pthread_once_t tabulated = PTHREAD_ONCE_INIT;
+    pthread_once(&tabulated, tabulate_set_bits);
+    transpose(mask->lanes);
+    for (u16 first = 0; count; first += 8) {
+        u8 byte = ((const u8 *)mask->lanes)[first / 8];
+        *(EightRows *)rows = set_bits_of[byte] + first;
+        rows += __builtin_popcount(byte);
+        count -= __builtin_popcount(byte);
+    }
+}
+
+/* `rows` is NULL for the tile's first `count`; `kept` may be `rows`. */
+TILE_LOOP u32 keep_in_bitmap(const ScanFilter *filter, const i64 *codes, const u16 *rows, u32 count,
+                             u16 *kept)
+{
+    const u32 *bitmap = filter->bitmap;
+    u64 low = (u64)filter->low, size = filter->size;
+    u32 found = 0;
+    for (u32 i = 0; i < count; i++) {
+        u64 bit = (u64)codes[i] - low;
+        bool inside = bit < size;
+        bit = inside ? bit : 0;
+        kept[found] = rows ? rows[i] : i;
+        found += inside & bitmap[bit / 32] >> bit % 32;
+    }
+    return found;
+}
+
+/* Summaries are passed over: on a CPU, reading the residual costs less than a second bitmap. */
+u32 scan_tile(Seat *seat, const u16 **rows)
+{
+    const Pass *pass = seat->pass;
+    const u32 *visible = pass->placed->masks[seat->tile.segment];
+    *rows = NULL;
+    if (!visible && pass->filter_count == 0)
+        return seat->tile.rows;
+    if (pass_skips_segment(pass, seat->tile.segment))
+        return 0;
+
+    TileMask mask;
+    for (u32 lane = 0; lane < TILE_LANES; lane++)
+        mask.lanes[lane] = mask_of_first(seat->tile.rows, lane);
+    if (visible)
+        mask_keep(&mask, plane_tile(visible, 1, seat->tile.tile), true);
+    u32 count = filter_mask(seat, &mask);
+    u16 *kept = SCRATCH(seat, u16, count);
+    if (count && count < seat->tile.rows) {
+        list_rows(&mask, count, kept);
+        *rows = kept;
+    }
+    for (const ScanFilter *filter = pass->filters; filter < pass->filters + pass->filter_count; filter++) {
+        if (filter->kind != SCAN_BITMAP || count == 0)
+            continue;
+        Scratch before = seat->scratch;
+        count = keep_in_bitmap(filter, decode_codes(seat, filter->column, *rows, count), *rows, count, kept);
+        *rows = count < seat->tile.rows ? kept : NULL;
+        seat->scratch = before;
+    }
+    return count;
+}

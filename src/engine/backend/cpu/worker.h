@@ -1,0 +1,44 @@
+/* What one thread keeps while it runs its share of a pass. */
+#ifndef STRATA_ENGINE_CPU_SEAT_H
+#define STRATA_ENGINE_CPU_SEAT_H
+
+#include "engine/ir/pass.h"
+
+typedef struct ScratchBlock ScratchBlock;
+
+/* A position in a seat's scratch memory. Assigning an earlier one back frees what came after. */
+typedef struct Scratch {
+    ScratchBlock *block;
+    u64 used;
+} Scratch;
+
+typedef struct Seat {
+    _Alignas(64) const Pass *pass;
+    Outcome *outcome;
+    bool alone; /* no other thread runs the pass, so nothing need be atomic */
+    TileRef tile;
+    u64 first_row; /* of the tile, in a pass that scans no table */
+    u64 grouped;
+    u64 refined;
+    EntrySupply supply;
+    Block own_groups; /* accumulators for the group table's first `own_entries`, merged in at the end */
+    u64 own_entries;
+    Scratch scratch;
+    ScratchBlock *first_block;
+    double next_cancel_check;
+    jmp_buf exit;
+} Seat;
+
+/* Ends the pass for all seats, and leaves this one's task by longjmp. */
+_Noreturn void seat_stop(Seat *seat, StopReason reason);
+
+/* Leaves the task if the pass has been stopped or the query cancelled. */
+void seat_check(Seat *seat);
+
+/* Uncleared and aligned for vectors, with room to write a vector past the end. */
+void *seat_scratch(Seat *seat, u64 size);
+#define SCRATCH(seat, Type, count) ((Type *)seat_scratch(seat, (u64)(count) * sizeof(Type)))
+
+void seat_release(Seat *seat);
+
+#endif

@@ -1,0 +1,58 @@
+/* What the parts of the kernel generator share: the text, the argument's words, and which values exist. */
+#ifndef STRATA_ENGINE_GPU_EMITTER_H
+#define STRATA_ENGINE_GPU_EMITTER_H
+
+#include "engine/backend/gpu/generate.h"
+
+typedef enum GroupTier {
+    TIER_NONE,
+    TIER_REGISTERS,
+    TIER_PRIVATE,
+    TIER_CACHED,
+    TIER_GLOBAL,
+} GroupTier;
+
+typedef struct Emitter {
+    const Pass *pass;
+    Query *query;
+    KernelSource source;
+    const Grouping *grouping;
+    GroupTier tier;
+    bool unrolled;     /* the row loop is over a lane's 32 slots, not over a list of rows */
+    bool *preloaded;   /* by column: its lane is in registers */
+    bool *is_computed; /* by node */
+    const Node **computed;
+    u32 computed_count;
+} Emitter;
+
+/* Besides text, `format` may hold %u (a u32), %s, %n (a node's value) and %w (an i64, as a new word). */
+void emit(Emitter *emitter, const char *format, ...);
+
+const char *emit_type_of(const Node *node);
+
+/* Declares the constants, once for the kernel, and the variables, once for each row. */
+void emit_constants(Emitter *emitter);
+void emit_variables(Emitter *emitter);
+
+/* Computes the node and its operands, unless that has been done. */
+void emit_value(Emitter *emitter, const Node *node);
+
+/* Values computed since `computed_count` was `mark` are no longer to be trusted. */
+void emit_forget(Emitter *emitter, u32 mark);
+
+/* All that happens to one row, from `action` on. */
+void emit_actions(Emitter *emitter, const Action *action);
+
+/* The arguments of an ACTION_APPEND that follow the count of rows. */
+void emit_append_arguments(Emitter *emitter, const Action *append);
+
+void emit_choose_group_tier(Emitter *emitter);
+void emit_groups_start(Emitter *emitter);
+void emit_groups_add(Emitter *emitter);
+void emit_groups_finish(Emitter *emitter);
+
+/* Before and after the unrolled loop over a lane's slots. */
+void emit_groups_open_slots(Emitter *emitter);
+void emit_groups_close_slots(Emitter *emitter);
+
+#endif

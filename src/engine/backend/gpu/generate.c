@@ -1,0 +1,265 @@
+/* A kernel's frame: its loop over tiles or rows, and its scan filters. */
+#include "engine/backend/gpu/emitter.h"
+
+#define BLOCK_THREADS 256
+
+/* Unrolling pays where most rows pass and the work for each is short. */
+#define MIN_UNROLLED_SELECTIVITY 0.4
+#define MAX_UNROLLED_NODES 80
+#define MAX_PRELOADED_BITS 96
+
+static bool is_short(const Node *node)
+{
+    switch (node->op) {
+    case OP_DIV:
+    case OP_MOD:
+    case OP_FLOOR_DIV:
+    case OP_YEAR:
+    case OP_MONTH:
+    case OP_DAY:
+    case OP_MONTH_START:
+    case OP_SORTED_POSITION:
+    case OP_FLOAT_DIV:
+    case OP_FLOAT_SQRT:
+        return false;
+    default:
+        return !node->wide && (!node->column || node->column->view->steady || node->column->view->plain_bits);
+    }
+}
+
+static bool worth_unrolling(const Pass *pass)
+{
+    double selectivity = 1;
+    for (u32 i = 0; i < pass->filter_count; i++)
+        selectivity *= pass->filters[i].kind == SCAN_SUMMARY ? 1 : pass->filters[i].selectivity;
+    bool simple =
+        pass->table && selectivity >= MIN_UNROLLED_SELECTIVITY && pass->node_count <= MAX_UNROLLED_NODES;
+    for (u32 i = 0; i < pass->action_count; i++)
+        simple &= pass->actions[i].kind <= ACTION_CHECK || pass->actions[i].kind == ACTION_GROUP;
+    for (u32 i = 0; simple && i < pass->node_count; i++)
+        simple = is_short(pass->nodes[i]);
+    return simple;
+}
+
+/* Nodes are numbered in the order of their first use. Those after a filter may be needed for few rows. */
+static void choose_preloaded(Emitter *emitter)
+{
+    const Pass *pass = emitter->pass;
+    u32 eager_nodes = pass->node_count, bits = 0;
+    for (u32 i = pass->action_count; i-- > 0;)
+        if (pass->actions[i].kind == ACTION_FILTER)
+            eager_nodes = pass->actions[i].value->number + 1;
+    for (u32 i = 0; i < eager_nodes; i++) {
+        const ScanColumn *column = pass->nodes[i]->column;
+        if (pass->nodes[i]->op != OP_CODE)
+            continue;
+        const ColumnView *view = column->view;
+        bits += view->plain_bits ? MAX(view->plain_bits, 32) : layout_width(view->layout);
+        emitter->preloaded[column->number] = bits <= MAX_PRELOADED_BITS;
+    }
+}
+
+static void emit_column_types(Emitter *emitter)
+{
+    for (u32 i = 0; i < emitter->pass->column_count; i++) {
+        const ColumnView *view = emitter->pass->columns[i]->view;
+        PackedLayout layout = view->layout;
+        bool approximate = emitter->pass->columns[i]->approximate;
+        emit(emitter, approximate ? "typedef Approximations<" : "typedef ");
+        if (view->steady)
+            emit(emitter, "SteadyColumn<%u, %u, %uULL << 32 | %uULL, %u>", (u32)layout.approximation_bits,
+                 (u32)layout.residual_bits, (u32)(layout.step >> 32), (u32)layout.step,
+                 (u32)layout.tile_offsets);
+        else if (view->plain_bits)
+            emit(emitter, "PlainColumn<u%u>", (u32)view->plain_bits);
+        else
+            emit(emitter, view->reads_bytes ? "Column" : "MixedColumn");
+        emit(emitter, "%s Column%u;\n", approximate ? ">" : "", i);
+    }
+}
+
+/* Columns are numbered in the order of their first use, too. */
+static u32 open_columns(Emitter *emitter, u32 opened, u32 end)
+{
+    for (; opened < end; opened++)
+        emit(emitter, "const Column%u column%u(%w, tile);\n", opened, opened,
+             (i64)emitter->pass->columns[opened]->readers);
+    return opened;
+}
+
+static void emit_skip_if_empty(Emitter *emitter)
+{
+    emit(emitter, "if (!__any_sync(WHOLE_WARP, mask)) continue;\n");
+}
+
+static void emit_null_test(Emitter *emitter, const ScanFilter *filter)
+{
+    if (filter->column->view->nullable)
+        emit(emitter, "mask &= %scolumn%u.null_slots(tile);\n", filter->kind == SCAN_ONLY_NULLS ? "" : "~",
+             filter->column->number);
+}
+
+static void emit_other_filter(Emitter *emitter, const ScanFilter *filter)
+{
+    u32 column = filter->column->number;
+    emit_null_test(emitter, filter);
+    if (filter->kind == SCAN_BITMAP)
+        emit(emitter, "mask = filter_by_bitmap(column%u, mask, %w, %w, %w);\n", column, (i64)filter->bitmap,
+             filter->low, (i64)filter->size);
+    else if (filter->kind == SCAN_SUMMARY)
+        emit(emitter, "mask = filter_by_summary(column%u, mask, %w, %w, %w, %w);\n", column,
+             (i64)filter->bitmap, filter->low, (i64)filter->size, (i64)filter->shift);
+    emit_skip_if_empty(emitter);
+}
+
+static void emit_scan_filters(Emitter *emitter)
+{
+    const Pass *pass = emitter->pass;
+    const ScanFilter *filters = pass->filters;
+    u32 ranges = 0, opened = 0;
+    for (; ranges < pass->filter_count && filters[ranges].kind == SCAN_RANGE; ranges++) {
+        u32 column = filters[ranges].column->number;
+        opened = open_columns(emitter, opened, column + 1);
+        emit(emitter, "const RangeFilter<Column%u> range%u(column%u, %w, %w);\n", column, ranges, column,
+             filters[ranges].low, filters[ranges].high);
+    }
+    for (u32 i = 0; i < ranges; i++)
+        emit(emitter, "if (range%u.empty) continue;\n", i);
+    emit(emitter, "u32 mask = tile.visible(launch), refined = 0;\n");
+    for (u32 i = 0; i < ranges; i++) {
+        emit_null_test(emitter, &filters[i]);
+        emit(emitter, "mask = range%u.approximate(mask);\n", i);
+    }
+    for (u32 i = 0; i < ranges; i++)
+        emit(emitter, "mask = range%u.refine(mask, refined);\n", i);
+    emit(emitter, "worker.refined += tile.turn ? 0 : refined;\n");
+    if (ranges) /* otherwise few tiles are empty, and the test would hold up the columns' loads */
+        emit_skip_if_empty(emitter);
+    for (u32 i = ranges; i < pass->filter_count; i++) {
+        opened = open_columns(emitter, opened, filters[i].column->number + 1);
+        emit_other_filter(emitter, &filters[i]);
+    }
+    open_columns(emitter, opened, pass->column_count);
+}
+
+static void open_unrolled_rows(Emitter *emitter)
+{
+    choose_preloaded(emitter);
+    for (u32 i = 0; i < emitter->pass->column_count; i++)
+        if (emitter->preloaded[i])
+            emit(emitter, "const LaneCodes<Column%u> lane%u(column%u);\n", i, i, i);
+    emit_groups_open_slots(emitter);
+    emit(emitter, "#pragma unroll\nfor (u32 slot = 0; slot < TILE_SLOTS; slot++) {\n"
+                  "const u32 row = slot * TILE_LANES + own_lane();\nbool live = mask >> slot & 1;\n");
+}
+
+/* Warps that shared a tile would mix its rows. A join's rows have no order to keep. */
+static bool keeps_order(const Pass *pass)
+{
+    for (u32 i = 0; i < pass->action_count && pass->actions[i].kind != ACTION_PROBE; i++)
+        if (pass->actions[i].kind == ACTION_APPEND && pass->actions[i].address)
+            return true;
+    return false;
+}
+
+/* Rows that go straight to the output are claimed for the whole tile at once. */
+static void open_listed_rows(Emitter *emitter)
+{
+    const Action *first = emitter->pass->actions;
+    bool appends = emitter->pass->action_count && first->kind == ACTION_APPEND;
+    emitter->source.shares_tiles = !appends && !keeps_order(emitter->pass);
+    emit(emitter, "const RowList rows(row_lists[threadIdx.x / TILE_LANES], mask);\n");
+    if (appends) {
+        emit(emitter, "const i64 first_position = worker.claim_rows(rows.count, ");
+        emit_append_arguments(emitter, first);
+        emit(emitter, ");\nif (first_position < 0) continue;\n");
+    }
+    emit(emitter,
+         "for (u32 first = tile.turn * TILE_LANES; first < rows.count; first += tile.turns * TILE_LANES) {\n"
+         "const u32 at = first + own_lane(), row = rows[at];\nbool live = at < rows.count;\n");
+}
+
+static void open_table_scan(Emitter *emitter)
+{
+    if (!emitter->unrolled)
+        emit(emitter, "__shared__ u16 row_lists[%u][TILE_ROWS];\n",
+             emitter->source.block_threads / TILE_LANES);
+    emit(emitter,
+         "for (u64 task = own_warp(); task < launch.tile_count << launch.sharing_bits && worker.goes_on();\n"
+         "task += warp_count()) {\nconst Tile tile(launch, task);\n");
+    emit_scan_filters(emitter);
+    if (emitter->unrolled)
+        open_unrolled_rows(emitter);
+    else
+        open_listed_rows(emitter);
+}
+
+static void open_counted_rows(Emitter *emitter)
+{
+    emit(emitter, "for (u64 first = own_warp() * TILE_LANES; first < launch.rows && worker.goes_on();\n"
+                  "first += warp_count() * TILE_LANES) {\n{\n"
+                  "const u64 row = first + own_lane();\nbool live = row < launch.rows;\n");
+}
+
+static void emit_body(Emitter *emitter)
+{
+    emit(emitter, "#include \"cuda/filters.cuh\"\n#include \"cuda/groups.cuh\"\n");
+    if (emitter->pass->action_count && emitter->pass->actions->kind == ACTION_MAKE_PLANES)
+        emit(emitter, "#include \"cuda/planes.cuh\"\n");
+    emit_column_types(emitter);
+    emit(emitter, "static __forceinline__ void run(const Launch &launch, const i64 *words)\n{\n"
+                  "Worker worker = {&launch.tally->outcome, &launch.tally->looking, launch.cancelled};\n");
+    emit_constants(emitter);
+    emit_groups_start(emitter);
+    if (emitter->pass->table)
+        open_table_scan(emitter);
+    else
+        open_counted_rows(emitter);
+    emit_variables(emitter);
+    emit_actions(emitter, emitter->pass->actions);
+    emit(emitter, "}\n");
+    if (emitter->unrolled)
+        emit_groups_close_slots(emitter);
+    emit(emitter, "}\n");
+    emit_groups_finish(emitter);
+    emit(emitter, "worker.finish(launch);\n}\n");
+}
+
+static void emit_entry_point(Emitter *emitter)
+{
+    u32 count = emitter->source.word_count;
+    if (count > MAX_KERNEL_WORDS)
+        emit(emitter, "struct Arguments { Launch launch; const i64 *words; };\n");
+    else
+        emit(emitter, "struct Arguments { Launch launch; i64 words[%u]; };\n", MAX(count, 1));
+    /* Left to aim at the most warps, the compiler would put off a tile's loads until each is needed. */
+    bool loads_at_once = emitter->unrolled && emitter->tier == TIER_REGISTERS;
+    emit(emitter, "extern \"C\" __global__ void __launch_bounds__(%u%s)\n", emitter->source.block_threads,
+         loads_at_once ? ", 1" : "");
+    emit(emitter, "run_pass(const __grid_constant__ Arguments arguments)\n"
+                  "{\nrun(arguments.launch, arguments.words);\n}\n");
+}
+
+KernelSource kernel_generate(const Pass *pass)
+{
+    Query *query = pass->graph->query;
+    Emitter emitter = {pass,
+                       query,
+                       {.block_threads = BLOCK_THREADS},
+                       .grouping = pass->action_count ? pass->actions[pass->action_count - 1].grouping : NULL,
+                       .unrolled = worth_unrolling(pass),
+                       .preloaded = NEW(query, bool, pass->column_count),
+                       .is_computed = NEW(query, bool, pass->node_count),
+                       .computed = NEW(query, const Node *, pass->node_count)};
+    emit_choose_group_tier(&emitter);
+    emitter.unrolled &= emitter.tier <= TIER_PRIVATE;
+
+    query->kernel_text.size = 0;
+    emit_body(&emitter);
+    emit_entry_point(&emitter);
+    if (query->kernel_text.failed)
+        query_out_of_memory(query, &host_pool);
+    emitter.source.text = query->kernel_text.data;
+    emitter.source.length = query->kernel_text.size;
+    return emitter.source;
+}

@@ -1,0 +1,270 @@
+#include "engine/ops/group/group_plan.h"
+
+#include "engine/bind/lookup.h"
+#include "engine/bind/operators.h"
+
+#define MAX_COMBINATIONS (1LL << 62)
+
+/* What a float sum has seen, at the most. */
+enum {
+    SAW_NOTHING,
+    SAW_NEGATIVE_ZERO,
+    SAW_FINITE,
+    SAW_SPECIAL
+};
+
+static Node *accumulate(GroupPlan *plan, AccumulatorKind kind, Node *value)
+{
+    Graph *graph = &plan->binder->graph;
+    if (node_is(value, 0))
+        return plan->binder->no;
+    for (u32 i = 0; i < plan->accumulator_count; i++)
+        if (plan->accumulators[i].kind == kind && plan->accumulators[i].value == value)
+            return plan->accumulated[i];
+
+    i128 min = I64_MIN, max = I64_MAX;
+    if (kind == ACCUMULATE_ADD || (kind == ACCUMULATE_MAX && value->min >= 0)) {
+        i128 rows = kind == ACCUMULATE_ADD ? plan->most_rows : 1;
+        min = MIN(value->min, 0) * rows;
+        max = MAX(value->max, 0) * rows;
+    }
+    u32 count = plan->accumulator_count;
+    PUSH(graph->query, plan->accumulated, count, node_defined(graph, min, max));
+    PUSH(graph->query, plan->accumulators, plan->accumulator_count, (Accumulator){kind, value});
+    return plan->accumulated[count - 1];
+}
+
+static Node *unless_null(GroupPlan *plan, const Bound *input, Node *value)
+{
+    return node_select(&plan->binder->graph, input->null, plan->binder->no, value);
+}
+
+static Node *count_values(GroupPlan *plan, const Bound *input)
+{
+    return accumulate(plan, ACCUMULATE_ADD, node_not(&plan->binder->graph, input->null));
+}
+
+static Node *has_no_values(GroupPlan *plan, const Bound *input)
+{
+    if (plan->has_keys && node_is(input->null, false))
+        return plan->binder->no;
+    return node_equal(&plan->binder->graph, count_values(plan, input), plan->binder->no);
+}
+
+static Node *largest_display(GroupPlan *plan, const Bound *input)
+{
+    if (node_is_constant(input->display))
+        return input->display;
+    return accumulate(plan, ACCUMULATE_MAX, unless_null(plan, input, input->display));
+}
+
+Node *group_plan_presence(GroupPlan *plan)
+{
+    Graph *graph = &plan->binder->graph;
+    for (u32 i = 0; i < plan->accumulator_count; i++)
+        if (plan->accumulators[i].kind != ACCUMULATE_FLOAT_ADD && plan->accumulators[i].value->min > 0)
+            return node_less(graph, plan->binder->no, plan->accumulated[i]);
+    return node_less(graph, plan->binder->no, accumulate(plan, ACCUMULATE_ADD, plan->binder->yes));
+}
+
+/* Adds a narrow part of the key, and returns it as entries give it. */
+static Node *add_digit(GroupPlan *plan, Node *value)
+{
+    Graph *graph = &plan->binder->graph;
+    i128 radix = value->max - value->min + 1;
+    if (radix == 1)
+        return value;
+    if (radix > MAX_COMBINATIONS) {
+        plan->combinations = 0;
+        PUSH(graph->query, plan->words, plan->word_count,
+             (GroupWord){value, node_defined(graph, value->min, value->max)});
+        return plan->words[plan->word_count - 1].stored;
+    }
+    if (plan->combinations == 0 || plan->combinations * radix > MAX_COMBINATIONS) {
+        plan->combinations = 1;
+        PUSH(graph->query, plan->words, plan->word_count,
+             (GroupWord){plan->binder->no, node_defined(graph, 0, MAX_COMBINATIONS)});
+    }
+    GroupWord *word = &plan->words[plan->word_count - 1];
+    Node *unit = plan->combinations == 1 ? plan->binder->yes : node_constant(graph, plan->combinations);
+    Node *least = value->min ? node_constant(graph, value->min) : plan->binder->no;
+    word->input = node_add(graph, word->input, node_mul(graph, node_sub(graph, value, least), unit));
+    plan->combinations *= (u64)radix;
+    return node_add(graph, node_mod(graph, node_div(graph, word->stored, unit), node_constant(graph, radix)),
+                    least);
+}
+
+static Node *add_value(GroupPlan *plan, Node *value, bool is_text)
+{
+    Graph *graph = &plan->binder->graph;
+    if (node_is_constant(value))
+        return value;
+    if (is_text) {
+        PUSH(graph->query, plan->texts, plan->text_count,
+             (GroupWord){value, node_defined(graph, I128_MIN, I128_MAX)});
+        return plan->texts[plan->text_count - 1].stored;
+    }
+    if (!value->wide)
+        return add_digit(plan, value);
+    Node *low = add_digit(plan, node_op(graph, OP_LOW_HALF, value, NULL, NULL));
+    Node *high = add_digit(
+        plan, node_ranged(graph, OP_HIGH_HALF, value, NULL, NULL, value->min >> 64, value->max >> 64));
+    return node_ranged(graph, OP_JOIN_HALVES, low, high, NULL, value->min, value->max);
+}
+
+/* 0 and -0 are one group, which shows -0 only if all its rows do. */
+static Node *float_of_key(GroupPlan *plan, const Bound *input, Node *key)
+{
+    Graph *graph = &plan->binder->graph;
+    Node *negative_zero = node_literal(graph, FLOAT_SIGN);
+    Node *saw_other =
+        accumulate(plan, ACCUMULATE_MAX, node_not(graph, node_equal(graph, input->value, negative_zero)));
+    return node_select(graph, saw_other, node_op(graph, OP_FLOAT8_FROM_CODE, key, NULL, NULL), negative_zero);
+}
+
+Bound group_plan_key(GroupPlan *plan, const Bound *input)
+{
+    Binder *binder = plan->binder;
+    Graph *graph = &binder->graph;
+    Bound result = *input;
+    Node *key = bound_key(binder, input);
+    plan->has_keys = true;
+    if (node_is(input->null, true))
+        return bound_null(binder, input->type);
+
+    if (!node_is(input->null, false) && !bound_is_text(input) && fits_64(key->min, key->max + 1)) {
+        Node *for_null = node_constant(graph, key->max + 1);
+        Node *stored = add_digit(plan, node_select(graph, input->null, for_null, key));
+        result.null = node_equal(graph, stored, for_null);
+        result.value = node_least(graph, stored, node_constant(graph, key->max));
+    } else {
+        Bound nothing = bound_null(binder, input->type);
+        Node *filler = bound_is_text(input) ? bound_text(binder, &nothing) : node_constant(graph, key->min);
+        result.value = add_value(plan, node_select(graph, input->null, filler, key), bound_is_text(input));
+        result.null = add_digit(plan, input->null);
+    }
+    if (is_float(input->type))
+        result.value = float_of_key(plan, input, result.value);
+    result.display = largest_display(plan, input);
+    return bound_or_null(binder, result, result.null);
+}
+
+/* A sum that might not fit 64 bits is taken in limbs, each with room for the carries of every row. */
+static Node *sum_in_limbs(GroupPlan *plan, Node *value)
+{
+    Binder *binder = plan->binder;
+    Graph *graph = &binder->graph;
+    if (fits_64(saturating_multiply(value->min, plan->most_rows),
+                saturating_multiply(value->max, plan->most_rows)))
+        return accumulate(plan, ACCUMULATE_ADD, value);
+
+    u32 bits = MIN(32, 62 - bits_for(plan->most_rows - 1));
+    Node *word = value->wide ? node_op(graph, OP_LOW_HALF, value, NULL, NULL) : value;
+    Node *low =
+        node_ranged(graph, OP_AND, word, node_literal(graph, low_bits(bits)), NULL, 0, low_bits(bits));
+    Node *high = node_ranged(graph, value->wide ? OP_WIDE_SHIFT_RIGHT : OP_SHIFT_RIGHT, value,
+                             node_literal(graph, bits), NULL, value->min >> bits, value->max >> bits);
+    Node *carried = node_mul(graph, sum_in_limbs(plan, high), node_literal(graph, 1LL << bits));
+    Node *sum = node_add(graph, binder_fit(binder, carried, -EXACT_LIMIT, EXACT_LIMIT),
+                         accumulate(plan, ACCUMULATE_ADD, low));
+    return binder_fit(binder, sum, -EXACT_LIMIT, EXACT_LIMIT);
+}
+
+static Bound sum_exact(GroupPlan *plan, const Bound *input)
+{
+    Bound result = *input;
+    result.value = sum_in_limbs(plan, unless_null(plan, input, input->value));
+    result.null = has_no_values(plan, input);
+    result.display = largest_display(plan, input);
+    return result;
+}
+
+static Bound sum_floats(GroupPlan *plan, const Bound *input)
+{
+    Binder *binder = plan->binder;
+    Graph *graph = &binder->graph;
+    Node *negative_zero = node_literal(graph, FLOAT_SIGN);
+    Node *kind = node_select(graph, float_is_finite(binder, input->value), node_literal(graph, SAW_FINITE),
+                             node_literal(graph, SAW_SPECIAL));
+    kind = node_select(graph, node_equal(graph, input->value, negative_zero),
+                       node_literal(graph, SAW_NEGATIVE_ZERO), kind);
+    Node *seen = accumulate(plan, ACCUMULATE_MAX, unless_null(plan, input, kind));
+    Node *sum = accumulate(plan, ACCUMULATE_FLOAT_ADD, unless_null(plan, input, input->value));
+
+    binder_raise(binder, node_and_not(graph, node_less(graph, seen, node_literal(graph, SAW_SPECIAL)),
+                                      float_is_finite(binder, sum)));
+    sum = node_select(graph, node_equal(graph, seen, node_literal(graph, SAW_NEGATIVE_ZERO)), negative_zero,
+                      sum);
+    Bound result =
+        bound_plain(binder, input->type, input->type == TYPE_FLOAT4 ? float_to_single(binder, sum) : sum);
+    result.null = node_equal(graph, seen, node_literal(graph, SAW_NOTHING));
+    return result;
+}
+
+/* The table has only an unsigned maximum, so codes are counted from the end of their range that loses. */
+static Node *extreme_code(GroupPlan *plan, const Bound *input, Node *code, bool largest)
+{
+    Binder *binder = plan->binder;
+    Graph *graph = &binder->graph;
+    code = binder_fit(binder, code, I64_MIN, I64_MAX);
+    plan->input_error =
+        node_or(graph, plan->input_error, node_and_not(graph, binder_take_raised(binder), input->null));
+    if (node_is_constant(code))
+        return code;
+    Node *end = node_constant(graph, largest ? code->min : code->max);
+    Node *from = largest ? code : end, *to = largest ? end : code;
+    Node *distance =
+        code->max - code->min <= I64_MAX ? node_sub(graph, from, to) : node_op(graph, OP_SUB, from, to, NULL);
+    Node *furthest = accumulate(plan, ACCUMULATE_MAX, unless_null(plan, input, distance));
+    return node_ranged(graph, largest ? OP_ADD : OP_SUB, end, furthest, NULL, code->min, code->max);
+}
+
+/* The extreme of `order`, with the `rider` of a row that has it. */
+static Node *extreme_with_rider(GroupPlan *plan, const Bound *input, Node *order, Node **rider, bool largest)
+{
+    Binder *binder = plan->binder;
+    Graph *graph = &binder->graph;
+    i128 most = (*rider)->max;
+    Node *radix = node_constant(graph, most + 1);
+    Node *scaled = binder_fit(binder, node_mul(graph, order, radix), I64_MIN, I64_MAX);
+    Node *both = extreme_code(plan, input, node_add(graph, scaled, *rider), largest);
+    order = node_floor_div(graph, both, radix);
+    *rider = node_clamp(graph, node_sub(graph, both, node_mul(graph, order, radix)), 0, most);
+    return order;
+}
+
+static Bound extreme(GroupPlan *plan, const Bound *input, bool largest)
+{
+    Binder *binder = plan->binder;
+    Graph *graph = &binder->graph;
+    Bound result = *input;
+    if (input->type == TYPE_BYTES) {
+        if (!input->strings || !input->collation)
+            query_decline(binder->query, DECLINE_INEXACT, "the argument of min or max has no dictionary");
+        extreme_with_rider(plan, input, bind_rank(binder, input), &result.value, largest);
+    } else if (is_float(input->type)) {
+        Node *code =
+            extreme_code(plan, input, node_op(graph, OP_FLOAT_CODE, input->value, NULL, NULL), largest);
+        result.value = node_op(graph, OP_FLOAT8_FROM_CODE, code, NULL, NULL);
+    } else if (node_is_constant(input->display)) {
+        result.value = extreme_code(plan, input, input->value, largest);
+    } else {
+        result.value = extreme_with_rider(plan, input, input->value, &result.display, largest);
+    }
+    result.null = binder->no;
+    return bound_or_null(binder, result, has_no_values(plan, input));
+}
+
+Bound group_plan_aggregate(GroupPlan *plan, AggregateKind kind, const Bound *input)
+{
+    Binder *binder = plan->binder;
+    if (kind == AGGREGATE_COUNT)
+        return bound_plain(binder, TYPE_EXACT, count_values(plan, input));
+    if (node_is(input->null, true))
+        return bound_null(binder, input->type);
+    Bound result = kind != AGGREGATE_SUM       ? extreme(plan, input, kind == AGGREGATE_MAX)
+                   : input->type == TYPE_EXACT ? sum_exact(plan, input)
+                                               : sum_floats(plan, input);
+    result.error = binder_take_raised(binder);
+    return result;
+}

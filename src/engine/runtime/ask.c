@@ -1,0 +1,104 @@
+#include "engine/runtime/backend.h"
+
+#include <poll.h>
+#include <sched.h>
+
+#include "engine/runtime/clock.h"
+
+#define SPIN_MS 2
+#define MIN_THREADS_TO_SPIN 4
+
+void backend_malformed(Query *query, const char *what)
+{
+    query_decline(query, DECLINE_MALFORMED, "the backend sent %s", what);
+}
+
+static void send_outgoing(Query *query, MessageKind question)
+{
+    if (query->outgoing.failed)
+        query_out_of_memory(query, &host_pool);
+    if (!message_send(query->request->channel, question, &query->outgoing))
+        query_end(query, ENDED_DISCONNECTED);
+    query->outgoing.size = 0;
+}
+
+static Reader await_reply(Query *query, MessageKind answer, Message *reply)
+{
+    if (!message_receive(query->request->channel, reply))
+        query_end(query, ENDED_DISCONNECTED);
+    if (reply->kind != answer)
+        backend_malformed(query, "an unexpected message");
+    return reply->body;
+}
+
+static Reader ask(Query *query, MessageKind question, MessageKind answer, Message *reply)
+{
+    send_outgoing(query, question);
+    return await_reply(query, answer, reply);
+}
+
+const SegmentListing *backend_segments(Query *query, i32 source, u64 part, u64 *count)
+{
+    writer_put_u64(&query->outgoing, source);
+    writer_put_u64(&query->outgoing, part);
+    Reader body = ask(query, MESSAGE_NEED_SEGMENTS, MESSAGE_SEGMENTS, &query->reply);
+    *count = reader_u64(&body);
+    const SegmentListing *segments = reader_take(&body, *count, sizeof *segments);
+    if (body.failed)
+        backend_malformed(query, "a short segment list");
+    return segments;
+}
+
+void backend_ask_for_chunks(Query *query, i32 source, const ChunkRequest *requests, u64 count)
+{
+    writer_put_u64(&query->outgoing, source);
+    writer_put_u64(&query->outgoing, count);
+    writer_put(&query->outgoing, requests, count * sizeof *requests);
+    send_outgoing(query, MESSAGE_NEED_CHUNKS);
+}
+
+/* The backend has nothing to do until it is asked again, so no time is lost to waking this thread. */
+Reader backend_await_chunks(Query *query)
+{
+    struct pollfd socket = {.fd = query->request->channel->socket, .events = POLLIN};
+    double until = query->threads >= MIN_THREADS_TO_SPIN ? clock_ms() + SPIN_MS : 0;
+    while (clock_ms() < until && poll(&socket, 1, 0) == 0)
+        sched_yield();
+    return await_reply(query, MESSAGE_CHUNKS, &query->reply);
+}
+
+Rows backend_feed(Query *query, i32 source)
+{
+    Message *feed = &query->request->feeds[source];
+    if (!feed->body.data) {
+        writer_put_u64(&query->outgoing, source);
+        ask(query, MESSAGE_NEED_FEED, MESSAGE_ROWS, feed);
+    }
+    Span types = query->program->sources[source].types;
+    Reader body = feed->body;
+    Rows rows;
+    bool valid = rows_read(&body, &rows);
+    for (i32 i = 0; valid && rows.count && i < types.count; i++)
+        valid = rows_column_valid(&rows, i, query->program->lists[types.first + i]);
+    if (!valid)
+        backend_malformed(query, "invalid rows");
+    return rows;
+}
+
+Rows backend_evaluate(Query *query, i64 function, const Rows *arguments, ValueType result)
+{
+    writer_put_u64(&query->outgoing, function);
+    rows_write(&query->outgoing, arguments);
+    Reader body = ask(query, MESSAGE_EVALUATE, MESSAGE_ROWS, &query->reply);
+    Rows rows;
+    if (!rows_read(&body, &rows) || rows.count != arguments->count || rows.width != 1 ||
+        !rows_column_valid(&rows, 0, result))
+        backend_malformed(query, "invalid function results");
+    return rows;
+}
+
+void backend_store(Query *query)
+{
+    query->request->has_stored = true;
+    ask(query, MESSAGE_STORE, MESSAGE_STORED, &query->reply);
+}

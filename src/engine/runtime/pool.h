@@ -1,0 +1,63 @@
+/* Memory within a budget, cut from slabs that are kept for reuse. One pool is the host's, one the GPU's. */
+#ifndef STRATA_ENGINE_BASE_POOL_H
+#define STRATA_ENGINE_BASE_POOL_H
+
+#include <pthread.h>
+#include <sys/queue.h>
+
+#include "common/plane/portable.h"
+
+#define BLOCK_ALIGNMENT 256
+
+typedef struct Slab Slab;
+
+typedef struct Pool {
+    void *(*acquire)(u64 size);
+    void (*release)(void *slab, u64 size);
+    void (*_Atomic unpin)(void *slab); /* set before the first pool_pin */
+    pthread_mutex_t lock;
+    LIST_HEAD(, Slab) slabs;
+    _Atomic u64 budget;
+    _Atomic u64 reserved; /* in slabs; this is what the budget bounds */
+    _Atomic u64 used;
+    _Atomic u64 peak;
+    _Atomic u64 promised;    /* to running queries, as working memory */
+    _Atomic u64 recent_work; /* the most working memory that queries have needed of late */
+} Pool;
+
+typedef struct Block {
+    void *address;
+    u64 size;
+    Slab *slab;
+} Block;
+
+extern Pool host_pool;
+
+static inline u64 block_size_for(u64 size)
+{
+    return size ? (size + BLOCK_ALIGNMENT - 1) & -(u64)BLOCK_ALIGNMENT : BLOCK_ALIGNMENT;
+}
+
+/* A driver copies within one slab only, even where two happen to adjoin. */
+static inline bool block_follows(const Block *next, const Block *block)
+{
+    return next->slab && next->slab == block->slab && next->address == (char *)block->address + block->size;
+}
+
+/* The address is NULL if the block does not fit. Blocks are not cleared. */
+Block pool_allocate(Pool *pool, u64 size);
+void pool_free(Block *block);
+
+/* A larger block has a slab to itself. */
+u64 pool_common_size(const Pool *pool);
+
+/* Frees all but the block's first `size` bytes. */
+void pool_shrink(Block *block, u64 size);
+
+/* Calls `pin` once for the block's slab, since pinning is slow. Returns false if that fails. */
+bool pool_pin(const Block *block, bool (*pin)(void *slab, u64 size));
+
+/* Gives back the slabs that hold nothing. */
+void pool_trim(Pool *pool);
+
+#endif

@@ -1,0 +1,111 @@
+/*
+ * A StrataQuery's child plans: PostgreSQL's own plan for the result, and the feeds.
+ *
+ * The first is normally never run, and starting it can cost more than the whole query, so that waits until it
+ * is needed. It stays out of custom_ps, and so out of EXPLAIN, until then.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "executor/nodeSubplan.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+
+#include "pg/executor/nodes/query_state.h"
+
+static List *child_plans(const QueryState *state)
+{
+    return castNode(CustomScan, state->base.ss.ps.plan)->custom_plans;
+}
+
+static PlanState *start_child(QueryState *state, int position)
+{
+    EState *estate = state->base.ss.ps.state;
+    MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+    state->children[position] = ExecInitNode(list_nth(child_plans(state), position), estate,
+                                             state->eflags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
+    MemoryContextSwitchTo(caller);
+    return state->children[position];
+}
+
+static bool has_init_plans(const Plan *plan);
+
+static bool any_has_init_plans(const List *plans)
+{
+    ListCell *cell;
+    foreach (cell, plans)
+        if (has_init_plans(lfirst(cell)))
+            return true;
+    return false;
+}
+
+static bool has_init_plans(const Plan *plan)
+{
+    check_stack_depth();
+    if (plan == NULL || plan->initPlan)
+        return plan != NULL;
+    switch (nodeTag(plan)) {
+    case T_Append:
+        return any_has_init_plans(((const Append *)plan)->appendplans);
+    case T_MergeAppend:
+        return any_has_init_plans(((const MergeAppend *)plan)->mergeplans);
+    case T_CustomScan:
+        return any_has_init_plans(((const CustomScan *)plan)->custom_plans) || has_init_plans(plan->lefttree);
+    case T_SubqueryScan:
+        return has_init_plans(((const SubqueryScan *)plan)->subplan);
+    default:
+        return has_init_plans(plan->lefttree) || has_init_plans(plan->righttree);
+    }
+}
+
+/*
+ * The first child shares its InitPlans with the program and the feeds. Starting it arms them, and one that
+ * is armed after it has run yields NULL.
+ */
+void query_children_begin(QueryState *state)
+{
+    int count = list_length(child_plans(state));
+    state->children = palloc0(count * sizeof(PlanState *));
+    state->child_was_read = palloc0(count * sizeof(bool));
+    for (int i = 1; i < count; i++)
+        state->base.custom_ps = lappend(state->base.custom_ps, start_child(state, i));
+    if (state->lacks_privilege || has_init_plans(linitial(child_plans(state))))
+        start_child(state, 0);
+}
+
+PlanState *query_read_child(QueryState *state, int position)
+{
+    PlanState *child = state->children[position] ? state->children[position] : start_child(state, position);
+    MemoryContext caller = MemoryContextSwitchTo(child->state->es_query_cxt);
+    state->base.custom_ps = list_append_unique_ptr(state->base.custom_ps, child);
+    if (state->child_was_read[position] && !child->chgParam)
+        ExecReScan(child);
+    state->child_was_read[position] = true;
+    MemoryContextSwitchTo(caller);
+    return child;
+}
+
+/* Does for InitPlans what rescanning their nodes would, and adds what they set to the changed Params. */
+static bool rearm_init_plans(PlanState *node, void *owner)
+{
+    PlanState *query = owner;
+    ListCell *cell;
+    foreach (cell, node->initPlan) {
+        SubPlanState *init_plan = lfirst(cell);
+        if (!bms_overlap(init_plan->planstate->plan->extParam, query->chgParam))
+            continue;
+        UpdateChangedParamSet(init_plan->planstate, query->chgParam);
+        ExecReScanSetParamPlan(init_plan, query);
+    }
+    return planstate_tree_walker(node, rearm_init_plans, owner);
+}
+
+void query_children_rescan(QueryState *state)
+{
+    PlanState *node = &state->base.ss.ps;
+    if (state->children[0])
+        rearm_init_plans(state->children[0], node);
+    for (int i = 0; i < list_length(child_plans(state)); i++)
+        if (state->children[i])
+            UpdateChangedParamSet(state->children[i], node->chgParam);
+}

@@ -1,0 +1,74 @@
+/* Turns the values of parameters into rows. One that raises an error is sent as VALUE_FAILED. */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+
+#include "pg/executor/values/convert.h"
+#include "pg/executor/values/params.h"
+#include "pg/executor/nodes/trap.h"
+#include "pg/executor/values/zone_table.h"
+
+static bool evaluate(PlanState *node, Expr *expr, ExprState **state, NullableDatum *result)
+{
+    if (IsA(expr, Const)) {
+        *result = (NullableDatum){((Const *)expr)->constvalue, ((Const *)expr)->constisnull};
+        return true;
+    }
+    if (!*state) {
+        MemoryContext caller = MemoryContextSwitchTo(node->state->es_query_cxt);
+        *state = ExecInitExpr(expr, node);
+        MemoryContextSwitchTo(caller);
+    }
+    return trap_evaluate_if_contained(*state, node->ps_ExprContext, result);
+}
+
+static void add_elements(RowsBuilder *rows, ArrayType *array, bool trimmed)
+{
+    Converter converter = converter_for(ARR_ELEMTYPE(array));
+    ArrayIterator iterator = array_create_iterator(array, 0, NULL);
+    Datum element;
+    bool is_null;
+    while (array_iterate(iterator, &element, &is_null)) {
+        if (trimmed && !is_null)
+            element = DirectFunctionCall1(rtrim1, element);
+        convert_to_value(&converter, element, is_null, rows);
+        rows_end_row(rows);
+    }
+}
+
+const char *param_add_rows(PlanState *node, Expr *expr, ExprState **state, ParamForm form, RowsBuilder *rows)
+{
+    NullableDatum datum;
+    Oid type = exprType((Node *)expr);
+    bool evaluated = evaluate(node, expr, state, &datum);
+    bool present = evaluated && !datum.isnull;
+    if (form == PARAM_FORM_ZONE_BY_UTC || form == PARAM_FORM_ZONE_BY_LOCAL) {
+        rows->width = 2;
+        return present && zone_table_add(rows, type == BOOLOID ? NULL : DatumGetTextPP(datum.value),
+                                         form == PARAM_FORM_ZONE_BY_LOCAL)
+                   ? NULL
+                   : "a time zone has no table of offsets";
+    }
+
+    /* PostgreSQL tests a condition on no column before it reads any row, and so raises even if there is none.
+     */
+    if (!evaluated && type == BOOLOID)
+        return "a condition on no column raises an error";
+
+    rows->width = 1;
+    if (present && form != PARAM_FORM_SCALAR) {
+        add_elements(rows, DatumGetArrayTypeP(datum.value), form == PARAM_FORM_TRIMMED_ARRAY);
+        return NULL;
+    }
+    Converter converter = converter_for(type);
+    if (evaluated)
+        convert_to_value(&converter, datum.value, datum.isnull, rows);
+    else
+        rows_add(rows, (Value){.state = VALUE_FAILED});
+    rows_end_row(rows);
+    return NULL;
+}

@@ -1,0 +1,13 @@
+/* The lines that EXPLAIN shows for pipelines. */
+#ifndef STRATA_PLANNER_LOWER_DESCRIBE_H
+#define STRATA_PLANNER_LOWER_DESCRIBE_H
+
+#include "pg/planner/lower/draft.h"
+
+/* The names of the columns and aggregates in an expression, as C strings. */
+List *column_names(const PlannerInfo *root, Node *expr);
+
+/* For a pipeline of `sink`, once that and the stages it reads have their numbers. */
+char *describe_pipeline(const Branch *branch, const StageDraft *sink);
+
+#endif

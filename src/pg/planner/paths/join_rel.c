@@ -1,0 +1,162 @@
+/* Trees for joins. PostgreSQL's search enumerates the legal orders; the engine's costs choose among them. */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+
+#include "pg/planner/rewrite/clauses.h"
+#include "pg/planner/base/compat.h"
+#include "pg/planner/native/feed.h"
+#include "pg/planner/paths/join_rel.h"
+#include "pg/planner/tree/rel_state.h"
+#include "pg/planner/native/scan_path.h"
+#include "pg/planner/tree/selectivity.h"
+
+/* A join's RestrictInfos, by what the engine does with them. */
+typedef struct JoinClauses {
+    List *keys;
+    List *conditions;
+    List *filters; /* on the joined rows */
+} JoinClauses;
+
+static bool holds_tree(const PlannerInfo *root, const RelOptInfo *rel)
+{
+    for (int relid = -1; (relid = bms_next_member(rel->relids, relid)) >= 0;)
+        if (root->simple_rel_array[relid] && rel_tree(root->simple_rel_array[relid]))
+            return true;
+    return false;
+}
+
+/* A join that the engine cannot finish is a feed only once its parts have been offered to PostgreSQL. */
+static Tree *input_tree(PlannerInfo *root, RelOptInfo *rel)
+{
+    const RelState *state = rel_state(rel);
+    if (state && state->tree)
+        return state->tree;
+    return (state && state->offered) || !holds_tree(root, rel) ? feed_of_rel(root, rel) : NULL;
+}
+
+static JoinKey *key_between(PlannerInfo *root, Expr *clause, Relids left, Relids right, const Tree *outer,
+                            const Tree *inner)
+{
+    if (bms_is_empty(left) || bms_is_empty(right))
+        return NULL;
+    if (bms_is_subset(left, outer->relids) && bms_is_subset(right, inner->relids))
+        return clause_as_key(clause, 0);
+    if (bms_is_subset(right, outer->relids) && bms_is_subset(left, inner->relids))
+        return clause_as_key(clause, 1);
+    return NULL;
+}
+
+/* IS NOT DISTINCT FROM, as a key. */
+static JoinKey *null_matching_key(const Tree *outer, const Tree *inner, Expr *clause)
+{
+    if (!is_notclause(clause) || !IsA(get_notclausearg(clause), DistinctExpr))
+        return NULL;
+    DistinctExpr *distinct = (DistinctExpr *)get_notclausearg(clause);
+    return key_between(outer->root, (Expr *)distinct, pull_varnos(outer->root, linitial(distinct->args)),
+                       pull_varnos(outer->root, lsecond(distinct->args)), outer, inner);
+}
+
+static void match_nulls(const Tree *outer, TreeJoin *join)
+{
+    ListCell *cell;
+    foreach (cell, join->conditions) {
+        JoinKey *key = null_matching_key(outer, join->inner, lfirst(cell));
+        if (key == NULL)
+            continue;
+        join->keys = lappend(join->keys, key);
+        join->nulls_match = true;
+        join->conditions = foreach_delete_current(join->conditions, cell);
+    }
+}
+
+static const char *condition_obstacle(PlannerInfo *root, const RestrictInfo *info)
+{
+    KnownClause *known = known_clause(root, info);
+    const char *obstacle = known->is_condition ? NULL : clause_obstacle(root, (Node *)info->clause);
+    known->is_condition = obstacle == NULL;
+    return obstacle;
+}
+
+static const char *key_obstacle(PlannerInfo *root, const RestrictInfo *info)
+{
+    KnownClause *known = known_clause(root, info);
+    const char *obstacle =
+        known->is_key ? NULL : clause_obstacle(root, (Node *)((OpExpr *)info->clause)->args);
+    known->is_key = obstacle == NULL;
+    return obstacle;
+}
+
+static const char *sort_clauses(const RelOptInfo *rel, const Tree *outer, List *restrictlist, TreeJoin *join,
+                                JoinClauses *sorted)
+{
+    PlannerInfo *root = outer->root;
+    ListCell *cell;
+    foreach (cell, clauses_in_order(root, restrictlist)) {
+        RestrictInfo *info = lfirst(cell);
+        bool has_subquery = contain_subplans((Node *)info->clause);
+        bool filters = IS_OUTER_JOIN(join->type) ? RINFO_IS_PUSHED_DOWN(info, rel->relids)
+                                                 : join->type == JOIN_INNER && has_subquery;
+        JoinKey *key = NULL;
+        if (!filters && !has_subquery && info->can_join && info->hashjoinoperator)
+            key = key_between(root, info->clause, info->left_relids, info->right_relids, outer, join->inner);
+
+        const char *obstacle = key ? key_obstacle(root, info) : condition_obstacle(root, info);
+        if (obstacle || (has_subquery && !filters))
+            return obstacle ? obstacle : "a subquery in the condition of an outer join or semijoin";
+        if (key) {
+            join->keys = lappend(join->keys, key);
+            sorted->keys = lappend(sorted->keys, info);
+        } else if (filters) {
+            sorted->filters = lappend(sorted->filters, info);
+        } else {
+            join->conditions = lappend(join->conditions, info->clause);
+            sorted->conditions = lappend(sorted->conditions, info);
+        }
+    }
+    if (join->keys == NIL)
+        match_nulls(outer, join);
+    return NULL;
+}
+
+/* PostgreSQL offers each pair in both orders, and tree_join tries both anyway. */
+static bool is_first_offer(const RelOptInfo *outer, const RelOptInfo *inner, JoinType type)
+{
+    if (type == JOIN_INNER || type == JOIN_FULL)
+        return bms_next_member(outer->relids, -1) < bms_next_member(inner->relids, -1);
+    return type == JOIN_LEFT || type == JOIN_SEMI || type == JOIN_ANTI;
+}
+
+static void remember(const PlannerInfo *root, RelOptInfo *rel, Tree *tree)
+{
+    RelState *state = rel_state_ensure(rel);
+    if (state->tree == NULL || tree->cost < state->tree->cost)
+        state->tree = tree;
+    if (tree->kind == TREE_JOIN && bms_equal(rel->relids, query_relids(root)))
+        state->joins = lappend(state->joins, tree);
+}
+
+void join_rel_consider(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer_rel, RelOptInfo *inner_rel,
+                       JoinType type, const JoinPathExtraData *extra)
+{
+    if (rel->reloptkind != RELOPT_JOINREL || !is_first_offer(outer_rel, inner_rel, type) ||
+        !(rel_tree(outer_rel) || rel_tree(inner_rel)) || !bms_is_empty(rel->lateral_relids))
+        return;
+    Tree *outer = input_tree(root, outer_rel);
+    TreeJoin join = {.type = type, .inner = input_tree(root, inner_rel)};
+    if (outer == NULL || join.inner == NULL)
+        return;
+
+    JoinClauses sorted = {0};
+    const char *obstacle = target_obstacle(root, rel, outer->relids, join.inner->relids);
+    if (obstacle || (obstacle = sort_clauses(rel, outer, extra->restrictlist, &join, &sorted))) {
+        scan_path_note_obstacle(root, rel->relids, obstacle);
+        return;
+    }
+    selectivity_of_join(outer, &join, sorted.keys, sorted.conditions, extra->sjinfo);
+    Selectivity filtered = clauselist_selectivity(root, sorted.filters, 0, type, extra->sjinfo);
+    remember(root, rel,
+             clauses_filter(tree_join(outer, &join, rel->relids), sorted.filters, Max(filtered, 0.05)));
+}

@@ -1,0 +1,173 @@
+/* The shares of rows that filters and joins leave: PostgreSQL's estimates, corrected where they run low. */
+#include "postgres.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
+
+#include "pg/planner/tree/estimate.h"
+#include "pg/planner/base/nodes.h"
+#include "pg/planner/tree/rel_state.h"
+#include "pg/planner/tree/selectivity.h"
+
+/* With the default statistics target. */
+#define HISTOGRAM_ENTRIES 100.0
+#define SAMPLED_ROWS 30000.0
+
+static bool estimates_order(Oid estimator)
+{
+    return estimator == F_SCALARLTSEL || estimator == F_SCALARLESEL || estimator == F_SCALARGTSEL ||
+           estimator == F_SCALARGESEL;
+}
+
+static bool estimates_pattern(Oid estimator)
+{
+    return estimator == F_LIKESEL || estimator == F_ICLIKESEL || estimator == F_REGEXEQSEL ||
+           estimator == F_ICREGEXEQSEL;
+}
+
+/* A pattern is tried on the histogram's entries, where a match fewer by chance may be most of them. */
+static double pattern_correction(PlannerInfo *root, RestrictInfo *info)
+{
+    if (estimate_values(root, get_leftop(info->clause)) <= 2 * HISTOGRAM_ENTRIES)
+        return 1;
+    Selectivity seen = clause_selectivity(root, (Node *)info, 0, JOIN_INNER, NULL);
+    return seen > 0 ? Min(seen + 1 / HISTOGRAM_ENTRIES, 1) / seen : 1;
+}
+
+/* PostgreSQL expects a < b between two columns to hold for a third of the rows. The first holds for half. */
+double selectivity_correction(PlannerInfo *root, List *restrictinfos)
+{
+    double correction = 1;
+    bool orders_columns = false;
+    ListCell *cell;
+    foreach (cell, restrictinfos) {
+        RestrictInfo *info = lfirst(cell);
+        const OpExpr *op = (const OpExpr *)info->clause;
+        if (!is_opclause(op) || list_length(op->args) != 2)
+            continue;
+        Oid estimator = get_oprrest(op->opno);
+        if (estimates_order(estimator) && IsA(linitial(op->args), Var) && IsA(lsecond(op->args), Var))
+            orders_columns = true;
+        else if (estimates_pattern(estimator))
+            correction *= pattern_correction(root, info);
+    }
+    return orders_columns ? correction * 0.5 / DEFAULT_INEQ_SEL : correction;
+}
+
+/* The tables among `relids` that have a column in the key, or one that must equal it. */
+static Relids keyed_tables(const RestrictInfo *key, Relids relids)
+{
+    return bms_intersect(relids, key->parent_ec ? key->parent_ec->ec_relids : key->clause_relids);
+}
+
+/* The rows of the smallest table among `relids` that has a column in every key, or 0 if none has. */
+static double smallest_keyed_table(const PlannerInfo *root, List *keys, Relids relids)
+{
+    ListCell *cell;
+    foreach (cell, keys)
+        relids = keyed_tables(lfirst(cell), relids);
+    double smallest = 0;
+    for (int relid = -1; (relid = bms_next_member(relids, relid)) >= 0;) {
+        const RelOptInfo *rel = root->simple_rel_array[relid];
+        if (rel && (smallest == 0 || rel->tuples < smallest))
+            smallest = rel->tuples;
+    }
+    return smallest;
+}
+
+static bool is_plain_column(PlannerInfo *root, Expr *expr)
+{
+    return IsA(strip_relabel((Node *)expr), Var) && !reads_derived_column(root, (Node *)expr);
+}
+
+static bool has_larger_table(const PlannerInfo *root, const RestrictInfo *key, const Tree *side, double rows)
+{
+    Relids keyed = keyed_tables(key, side->relids);
+    for (int relid = -1; (relid = bms_next_member(keyed, relid)) >= 0;)
+        if (root->simple_rel_array[relid] && root->simple_rel_array[relid]->tuples > rows)
+            return true;
+    return false;
+}
+
+/*
+ * Until ANALYZE has run, PostgreSQL guesses 200 values. The key is more likely that of the smallest table
+ * that has it. Where it alone joins two larger tables the result may explode, so that gets a cautious figure.
+ */
+static double guessed_values(const Tree *outer, const TreeJoin *join, RestrictInfo *key)
+{
+    PlannerInfo *root = outer->root;
+    double values = Max(smallest_keyed_table(root, list_make1(key), root->all_baserels), 1);
+    bool many_to_many = list_length(join->keys) == 1 && has_larger_table(root, key, outer, values) &&
+                        has_larger_table(root, key, join->inner, values);
+    return many_to_many ? sqrt(values) : values;
+}
+
+/* The side with fewer values is taken to find them all on the other. */
+static double key_values(const Tree *outer, const TreeJoin *join, const JoinKey *key, RestrictInfo *info,
+                         SpecialJoinInfo *special)
+{
+    PlannerInfo *root = outer->root;
+    KnownClause *known = known_clause(root, info);
+    if (known->values == 0)
+        known->values =
+            is_plain_column(root, key->outer) && is_plain_column(root, key->inner)
+                ? 1 / Max(clause_selectivity(root, (Node *)info, 0, JOIN_INNER, special), DBL_EPSILON)
+                : Max(estimate_values(root, (Node *)key->outer), estimate_values(root, (Node *)key->inner));
+    bool guessed =
+        rint(known->values) == DEFAULT_NUM_DISTINCT && estimate_is_guess(root, (Node *)info->clause);
+    return guessed ? guessed_values(outer, join, info) : known->values;
+}
+
+/*
+ * PostgreSQL takes the columns of a composite key for independent. Between two tables they are far more
+ * likely a foreign key, which has no more values than the smaller table has rows.
+ */
+static Selectivity key_selectivity(const Tree *outer, const TreeJoin *join, List *keys,
+                                   SpecialJoinInfo *special)
+{
+    Selectivity selectivity = 1;
+    ListCell *key, *info;
+    forboth (key, join->keys, info, keys)
+        selectivity /= key_values(outer, join, lfirst(key), lfirst(info), special);
+    if (list_length(keys) < 2)
+        return selectivity;
+    double values = Min(smallest_keyed_table(outer->root, keys, outer->relids),
+                        smallest_keyed_table(outer->root, keys, join->inner->relids));
+    return values >= 1 ? Max(selectivity, 1 / values) : selectivity;
+}
+
+/* ANALYZE cannot have seen them all, and where equal keys lie together it finds several times too few. */
+static bool inner_values_are_extrapolated(const TreeJoin *join)
+{
+    ListCell *cell;
+    foreach (cell, join->keys)
+        if (estimate_values(join->inner->root, (Node *)((JoinKey *)lfirst(cell))->inner) > SAMPLED_ROWS)
+            return true;
+    return false;
+}
+
+/* PostgreSQL goes by the numbers of distinct keys. Too low a share there would shrink a semijoin's result. */
+static Selectivity matched_share(const TreeJoin *join, List *keys, SpecialJoinInfo *special)
+{
+    Selectivity by_rows = Min(1, join->inner->rows * join->selectivity);
+    if (join->type == JOIN_ANTI || (join->type == JOIN_SEMI && !inner_values_are_extrapolated(join)))
+        return Min(by_rows, clauselist_selectivity(join->inner->root, keys, 0, join->type, special));
+    return by_rows;
+}
+
+void selectivity_of_join(const Tree *outer, TreeJoin *join, List *keys, List *conditions,
+                         SpecialJoinInfo *special)
+{
+    PlannerInfo *root = outer->root;
+    SpecialJoinInfo as_inner = *special;
+    as_inner.jointype = JOIN_INNER;
+    join->selectivity = key_selectivity(outer, join, keys, &as_inner) *
+                        clauselist_selectivity(root, conditions, 0, JOIN_INNER, &as_inner);
+    join->matched = matched_share(join, keys, special);
+}
