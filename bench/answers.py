@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from ipaddress import IPv4Address
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -13,25 +14,29 @@ from bench.timing import Rows
 Equality = Callable[[Any, Any], bool]
 
 
+def same_floats(left: float, right: float) -> bool:
+    return math.isclose(left, right, rel_tol=1e-9) or (math.isnan(left) and math.isnan(right))
+
+
 def same_in_postgres(left: object, right: object) -> bool:
     """Exact, the scale of numerics included, but for the order in which floats were summed."""
     if isinstance(left, float) and isinstance(right, float):
-        return math.isclose(left, right, rel_tol=1e-9)
+        return same_floats(left, right)
     return repr(left) == repr(right)
 
 
 def same_in_duckdb(postgres: object, duckdb: object) -> bool:
-    """DuckDB pads no strings, keeps JSON as text, and divides and averages in floats."""
+    """DuckDB pads no strings, keeps JSON and addresses as text, and divides and averages in floats."""
     if isinstance(postgres, Decimal) and isinstance(duckdb, float):
         last_digit = 10.0 ** int(postgres.as_tuple().exponent)
         return math.isclose(postgres, duckdb, rel_tol=1e-9, abs_tol=last_digit * 1.01)
-    if isinstance(postgres, float) and isinstance(duckdb, float):
-        return math.isclose(postgres, duckdb, rel_tol=1e-9)
+    if isinstance(postgres, float) and isinstance(duckdb, float | Decimal):
+        return same_floats(postgres, float(duckdb))
     if isinstance(postgres, str) and isinstance(duckdb, str):
         return postgres.rstrip(" ") == duckdb.rstrip(" ")
     if isinstance(postgres, dict) and isinstance(duckdb, str):
         return bool(postgres == json.loads(duckdb))
-    return postgres == duckdb
+    return postgres == duckdb or (isinstance(postgres, IPv4Address) and str(postgres) == duckdb)
 
 
 def same_as_published(value: object, published: str) -> bool:

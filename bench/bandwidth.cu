@@ -1,5 +1,5 @@
-/* Measures the limits that the benchmarks compare with: device reads, and copies to the device. Prints JSON.
- */
+/* Measures the limits that the benchmarks compare with: device reads, and copies to the device.
+ * Prints JSON. */
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>

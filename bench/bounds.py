@@ -42,7 +42,7 @@ class Q6Columns(Tpch):
         def copy_part(part: int) -> None:
             share = ["--tables=lineitem", f"--part={part + 1}", f"--parts={CORES}"]
             pipe_into(
-                self._generator("csv", "--stdout", "--num-threads=1", *share),
+                self.generator.command("csv", "--stdout", "--num-threads=1", *share),
                 lambda rows: subprocess.run(copy, stdin=rows, check=True),
             )
 

@@ -25,7 +25,7 @@ def save_chart(figure: Figure, target: Path) -> None:
 def draw_chart(source: Path, target: Path) -> None:
     report = json.loads(source.read_text())
     queries = report["queries"]
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    figure = Figure(figsize=(max(10, 0.4 * len(queries)), 3.8), layout="constrained")
     axes = figure.subplots()
     width = 0.8 / len(report["systems"])
     for slot, system in enumerate(report["systems"]):

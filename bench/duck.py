@@ -1,13 +1,16 @@
 """DuckDB, as the system to compare with: native tables in a database file, on as many threads as strata."""
 
 import json
+import threading
 import time
+from collections.abc import Iterable
 from typing import Protocol
 
 import duckdb
 
+from bench.loading import in_parallel, pipe_into, psql_command
 from bench.timing import Run
-from bench.workbench import Dataset, Workbench, describe_load
+from bench.workbench import CORES, Dataset, Workbench, describe_load
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -52,9 +55,38 @@ def open_duckdb(workbench: Workbench, dataset: DuckDataset) -> Connection:
     return connect()
 
 
-def run_duckdb(connection: Connection, query: str) -> Run:
-    relation = connection.sql(query)
-    # execute() binds, plans and materialises. Parsing is left out of the time, in DuckDB's favour.
-    start = time.perf_counter()
-    relation.execute()
-    return Run((time.perf_counter() - start) * 1000, relation.fetchall())
+def copy_from_postgres(
+    connection: Connection, workbench: Workbench, dataset: Dataset, parts: Iterable[tuple[str, str]]
+) -> None:
+    """For data that PostgreSQL's hash functions made. Each part is a table and a query for rows."""
+    only_heap = workbench.options.systems.split(",") == ["heap", "duckdb"]
+    dbname = workbench.database(dataset, "heap" if only_heap else "strata")
+
+    def transfer(part: tuple[str, str]) -> None:
+        table, query = part
+        export = f"COPY ({query}) TO STDOUT (FORMAT csv)"
+        serial_scan = "SET strata.engine = off; SET max_parallel_workers_per_gather = 0"
+        dialect = "FORMAT csv, AUTO_DETECT false, HEADER false, ALLOW_QUOTED_NULLS false"
+        with connection.cursor() as cursor:
+            pipe_into(
+                psql_command(workbench.cluster, dbname, "-c", serial_scan, "-c", export),
+                lambda rows: cursor.execute(f"COPY public.{table} FROM '/dev/fd/{rows}' ({dialect})"),
+            )
+
+    in_parallel(transfer, parts, CORES)
+
+
+def run_duckdb(connection: Connection, query: str, timeout: float) -> Run:
+    """Raises duckdb.InterruptException after `timeout` seconds, unless that is 0.
+
+    The time ends when the first rows are ready. After a sort or an aggregate, only handing over the others is
+    left out, in DuckDB's favour; a query that streams its rows cannot be timed so.
+    """
+    alarm = threading.Timer(timeout or threading.TIMEOUT_MAX, connection.interrupt)
+    alarm.start()
+    try:
+        start = time.perf_counter()
+        connection.execute(query)
+        return Run((time.perf_counter() - start) * 1000, connection.fetchall())
+    finally:
+        alarm.cancel()

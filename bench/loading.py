@@ -43,7 +43,7 @@ def pipe_into(producer: Command, consume: Callable[[int], object]) -> None:
 
 
 class BackendMemory:
-    """While entered, samples the private resident memory of the backends that run COPY or INSERT."""
+    """While entered, samples the private resident memory of the backends that load rows."""
 
     def __init__(self, cluster: Cluster) -> None:
         self.peak = 0
@@ -55,7 +55,8 @@ class BackendMemory:
         with self._cluster.connect() as session:
             while not self._done.wait(0.05):
                 for pid in session.column(
-                    "SELECT pid FROM pg_stat_activity WHERE query ~ '(?n)^(COPY|INSERT) '"
+                    "SELECT pid FROM pg_stat_activity WHERE state = 'active'"
+                    r" AND query ~ '(?n)^(COPY |INSERT |SELECT strata\.import|CALL strata\.convert)'"
                 ):
                     with suppress(FileNotFoundError, ProcessLookupError):
                         if match := re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from bench.workbench import Record
 from scripts.pgcluster import Session
 
-# Nodes that scan a table, join or aggregate. Any other only passes on, sorts or trims a result.
+# Nodes that scan a table, join, aggregate or compute windows. Any other only passes on, sorts or trims rows.
 WORK_NODES = {
     *("Seq Scan", "Index Scan", "Index Only Scan", "Bitmap Heap Scan", "StrataScan"),
     *("Nested Loop", "Hash Join", "Merge Join"),
-    *("Aggregate", "Group", "Unique", "SetOp"),
+    *("Aggregate", "Group", "Unique", "SetOp", "WindowAgg", "Recursive Union"),
 }
+HEAP_TABLES = "SELECT relname FROM pg_class JOIN pg_am ON pg_am.oid = relam WHERE amname = 'heap'"
 COMMON_PROPERTIES = ("Actual ", "Parallel Aware", "Async Capable", "Disabled")
 
 
@@ -35,13 +36,17 @@ def analyze(session: Session, query: str) -> Record:
         for name, value in node.items():
             if isinstance(value, int | float) and not name.startswith(COMMON_PROPERTIES):
                 figures[name] = round(figures.get(name, 0) + value, 3)
-    outside = sorted({node_name(node) for node in nodes} & WORK_NODES)
+    heap_tables = {name for (name,) in session.rows(HEAP_TABLES)}  # only PostgreSQL can scan these
+    outside = sorted(
+        {node_name(node) for node in nodes if node.get("Relation Name") not in heap_tables} & WORK_NODES
+    )
     return {
         "planning_ms": plan["Planning Time"],
         "execution_ms": plan["Execution Time"],
         "ran_on": sorted({str(node.get("Engine")) for node in engine_nodes}),
         "wholly_in_engine": bool(engine_nodes) and not outside,
         "left_to_postgres": outside,
+        "sorts_in_postgres": sum(node_name(node) in ("Sort", "Incremental Sort") for node in nodes),
         "engine": figures,
     }
 

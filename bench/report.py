@@ -38,8 +38,13 @@ def speedups(suite: Suite) -> dict[str, Record]:
                 "median": statistics.median(ratios.values()),
                 "least": min(ratios.values()),
                 "weakest_query": min(ratios, key=ratios.__getitem__),
+                "slower_queries": {name: ratio for name, ratio in ratios.items() if ratio < 1},
             }
     return summary
+
+
+def in_engine(query: Query, engines: list[str]) -> bool:
+    return bool(engines) and all(figure(query, system, "wholly_in_engine") for system in engines)
 
 
 def notes(query: Query) -> str:
@@ -48,6 +53,8 @@ def notes(query: Query) -> str:
         remarks.append("unchecked")
     if outside := {node for result in query.results.values() for node in result.get("left_to_postgres", [])}:
         remarks.append("in PostgreSQL: " + ", ".join(sorted(outside)))
+    if any(result.get("sorts_in_postgres") for result in query.results.values()):
+        remarks.append("PostgreSQL sorts")
     return "; ".join(remarks)
 
 
@@ -59,10 +66,19 @@ def print_times(suite: Suite) -> None:
         columns["planning"] = (engines[0], "planning_ms")
     if "gpu" in engines:
         columns["gpu floor"] = ("gpu", "floor_ms")
-    rows = [[q.name, *(figure(q, *column) for column in columns.values()), notes(q)] for q in suite.queries]
-    rows.append(["total", *(total(suite, *column) for column in columns.values()), ""])
+    outside = [query.name for query in suite.queries if not in_engine(query, engines)]
+    rows = []
+    for query in suite.queries:
+        figures = [figure(query, *column) for column in columns.values()]
+        rows.append([query.name, *figures, "no" if query.name in outside else "yes", notes(query)])
+    totals = [total(suite, *column) for column in columns.values()]
+    rows.append(["total", *totals, len(suite.queries) - len(outside), ""])
     print("Times in ms, warm unless marked first. The floor is bytes scanned over the device's bandwidth.")
-    print_table(["query", *columns, "notes"], rows)
+    if suite.workbench.options.precompile:
+        print("The kernels were compiled before the first runs.")
+    print_table(["query", *columns, "in engine", "notes"], rows)
+    if engines and outside:
+        print(f"Not wholly in the engine, {len(outside)} of {len(suite.queries)}: {', '.join(outside)}")
 
 
 def report(suite: Suite, title: str) -> int:
@@ -71,6 +87,7 @@ def report(suite: Suite, title: str) -> int:
     results = {
         "title": title,
         "systems": suite.systems,
+        "precompiled": suite.workbench.options.precompile,
         "totals_ms": {system: total(suite, system, "warm_ms") for system in suite.systems},
         "speedups": summary,
         "engine_status": suite.statuses,
@@ -85,6 +102,8 @@ def report(suite: Suite, title: str) -> int:
             f"{pair}, {ratio['queries']} queries: {ratio['total']:.2f}x in total, "
             f"median {ratio['median']:.2f}x, least {ratio['least']:.2f}x ({ratio['weakest_query']})"
         )
+        if slower := ratio["slower_queries"]:
+            print("  slower on " + ", ".join(f"{name} ({speedup:.2f}x)" for name, speedup in slower.items()))
     if peak := suite.statuses.get("gpu", {}).get("gpu_peak"):
         print(f"Peak device memory: {peak / 1e9:.2f} GB")
     failed = [query.name for query in suite.queries if query.problems]

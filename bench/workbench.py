@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from bench.loading import BackendMemory
-from scripts.pgcluster import ROOT, Cluster, Session, install
+from scripts.pgcluster import ROOT, Cluster, Session, install, parse_settings
 
 CORES = len(os.sched_getaffinity(0))
 MEMORY_MB = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
@@ -40,8 +40,9 @@ def option_parser(description: str | None, tpch_scale: float | None = None) -> a
         parser.add_argument("--scale", type=float, default=tpch_scale, help="the TPC-H scale factor")
     parser.add_argument("--runs", type=int, default=9, help="warm runs of each query, at most")
     parser.add_argument("--threads", type=int, default=CORES, help="for strata, heap and DuckDB alike")
-    parser.add_argument("--timeout", type=int, default=120, help="seconds allowed to a PostgreSQL query")
+    parser.add_argument("--timeout", type=int, default=120, help="seconds allowed to a query")
     parser.add_argument("--set", default="", help="server settings: 'name=value name=value'")
+    parser.add_argument("--locale", default="", help="of the databases, such as en_US.UTF-8 (the cluster's)")
     parser.add_argument("--keep", action="store_true", help="keep what is loaded, for later runs to reuse")
     parser.add_argument("--reload", action="store_true", help="first delete all that earlier runs kept")
     parser.add_argument("--results", type=Path, default=ROOT / "bench/results", help="where the JSON goes")
@@ -68,7 +69,7 @@ def server_settings(options: argparse.Namespace) -> dict[str, object]:
         "max_wal_size": "4GB",
         "autovacuum": "off",
         "strata.threads": options.threads,
-    } | dict(setting.split("=", 1) for setting in options.set.split())
+    } | parse_settings(options.set)
 
 
 def unemulated_cluster(name: str) -> Cluster:
@@ -132,6 +133,7 @@ class Workbench:
     def database(self, dataset: Dataset, access_method: str = "strata") -> str:
         """Returns the name of a database that holds the dataset, loading it unless a run has kept it."""
         dbname = dataset.name if access_method == "strata" else f"{dataset.name}_{access_method}"
+        dbname += re.sub(r"\W", "", f"_{self.options.locale.lower()}") if self.options.locale else ""
         note = self.cluster.folder / f"{dbname}.json"
         if note.exists():
             self.loads.setdefault(dbname, json.loads(note.read_text()) | {"reused": True})
@@ -145,7 +147,7 @@ class Workbench:
 
     def _load(self, dataset: Dataset, dbname: str, access_method: str) -> Record:
         print(f"Loading {dbname}")
-        self.cluster.create_database(dbname)
+        self.cluster.create_database(dbname, self.options.locale)
         start = time.perf_counter()
         with BackendMemory(self.cluster) as memory:
             dataset.load_postgres(self.cluster, dbname, access_method)

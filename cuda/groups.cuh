@@ -32,6 +32,10 @@ PORTABLE void merge_word(AccumulatorKind kind, u64 *word, u64 value)
         atomicAdd(word, value);
     else if (kind == ACCUMULATE_MAX)
         atomicMax(word, value);
+    else if (kind == ACCUMULATE_OR)
+        atomicOr(word, value);
+    else if (kind == ACCUMULATE_XOR)
+        atomicXor(word, value);
     else
         atomicAdd((double *)word, as_float((i64)value));
 }

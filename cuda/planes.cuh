@@ -3,6 +3,7 @@
 #define STRATA_CUDA_PLANES_CUH
 
 #include "cuda/plane_job.h"
+#include "cuda/primitive.h"
 #include "cuda/worker.cuh"
 
 PORTABLE i64 job_field(const PlaneJob &job, const JobField &field, u32 row)
@@ -116,17 +117,19 @@ PORTABLE void pack_tile(const PlaneJob &job, u32 tile)
     }
 }
 
-/* The whole warp calls it. Each job has SEGMENT_TILES tasks. */
-PORTABLE void make_planes(i64 jobs, u64 task, bool profiled)
+/* For `count` PlaneJobs, which have been profiled if `setting`. */
+PORTABLE void make_planes(const PrimitiveLaunch &launch)
 {
-    const PlaneJob job = ((const PlaneJob *)jobs)[task / SEGMENT_TILES];
-    u32 tile = task % SEGMENT_TILES;
-    if (tile * TILE_ROWS >= job.rows)
-        return;
-    if (profiled)
-        pack_tile(job, tile);
-    else
-        profile_tile(job, tile);
+    for (u64 task = own_warp(); task < launch.count * SEGMENT_TILES; task += warp_count()) {
+        const PlaneJob job = ((const PlaneJob *)launch.from)[task / SEGMENT_TILES];
+        u32 tile = task % SEGMENT_TILES;
+        if (tile * TILE_ROWS >= job.rows)
+            continue;
+        if (launch.setting)
+            pack_tile(job, tile);
+        else
+            profile_tile(job, tile);
+    }
 }
 
 #endif

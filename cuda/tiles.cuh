@@ -11,6 +11,11 @@ struct Tile {
     u32 turn; /* among the warps that share the tile */
     u32 turns;
 
+    /* For a pass that scans no table. */
+    __forceinline__ Tile() : segment(0), index(0), rows(0), turn(0), turns(1)
+    {
+    }
+
     __forceinline__ Tile(const Launch &launch, u64 task)
     {
         const TileRef *ref = launch.tiles + (task >> launch.sharing_bits);

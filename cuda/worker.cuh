@@ -99,11 +99,21 @@ struct Worker {
     }
 
     /* Chains end early once the pass has stopped, so that a runaway join can be cancelled. */
-    __forceinline__ u32 next_candidate(i64 links, u32 candidate)
+    __forceinline__ bool may_walk_on()
     {
         if (++steps % STEPS_PER_POLL == 0)
             poll(steps / STEPS_PER_POLL);
-        return stop ? 0 : __ldg((const i32 *)links + (candidate - 1));
+        return !stop;
+    }
+
+    __forceinline__ u32 next_candidate(i64 links, u32 candidate)
+    {
+        return may_walk_on() ? __ldg((const i32 *)links + (candidate - 1)) : 0;
+    }
+
+    __forceinline__ u32 next_candidate(u32 candidate)
+    {
+        return may_walk_on() ? candidate - 1 : 0;
     }
 
     /* Returns the first of `count` positions, for the whole warp, or -1 if they do not fit. */
@@ -124,11 +134,32 @@ struct Worker {
         return first + __popc(lanes & ((1U << own_lane()) - 1));
     }
 
+    /* The whole warp asks. Returns the first of this lane's. */
+    __forceinline__ u64 claim_words(u32 count)
+    {
+        u64 through = count;
+        for (u32 distance = 1; distance < TILE_LANES; distance *= 2) {
+            u64 below = __shfl_up_sync(WHOLE_WARP, through, distance);
+            through += own_lane() >= distance ? below : 0;
+        }
+        u64 first = own_lane() == TILE_LANES - 1 && through ? atomicAdd(&outcome->kept, through) : 0;
+        return __shfl_sync(WHOLE_WARP, first, TILE_LANES - 1) + through - count;
+    }
+
+    __forceinline__ Text keep(bool &live, Text text, TextStore store)
+    {
+        u32 count = live ? text_word_count(text) : 0;
+        u64 first = claim_words(count);
+        stop |= first + count > store.capacity ? STOP_FULL : 0;
+        live &= first + count <= store.capacity;
+        return live ? text_keep(text, store.words + first) : 0;
+    }
+
     __forceinline__ void claim_bit(i64 bitmap, u64 index)
     {
         u32 bit = 1U << index % 32;
         if (atomicOr((u32 *)bitmap + index / 32, bit) & bit)
-            outcome->duplicates = 1;
+            *(volatile u32 *)&outcome->duplicates = 1;
     }
 
     __forceinline__ void finish(const Launch &launch)
@@ -147,8 +178,16 @@ struct Worker {
 PORTABLE void set_bit(i64 bitmap, u64 index)
 {
     u32 *word = (u32 *)bitmap + index / 32, bit = 1U << index % 32;
-    if (!(__ldcg(word) & bit))
+    if (!(SHARED_LOAD(word) & bit))
         atomicOr(word, bit);
+}
+
+/* Likewise, where all rows bring the same value. */
+PORTABLE i32 exchange(i64 address, i64 value, bool looks_first)
+{
+    return looks_first && SHARED_LOAD((const u32 *)address) == (u32)value
+               ? (i32)value
+               : atomicExch((i32 *)address, (i32)value);
 }
 
 PORTABLE void copy_bytes(i64 address, Text text)

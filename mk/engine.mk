@@ -9,12 +9,12 @@ WITH_CUDA := $(and $(CUDA_HOME),$(wildcard $(CUDA_HOME)/include/cuda.h),$(wildca
 CUDA_CPPFLAGS = $(if $(WITH_CUDA),-DSTRATA_WITH_CUDA -idirafter $(CUDA_HOME)/include)
 
 comma = ,
-ENGINE_BUILD = build/engine$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
+ENGINE_BUILD = build/engine$(if $(WITH_ASSERTIONS),-assertions)$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
 ENGINE_SOURCES := $(filter-out $(if $(WITH_CUDA),,src/engine/backend/gpu/%),$(call sources,src/engine))
 ENGINE_OBJS = $(patsubst %.c,$(ENGINE_BUILD)/%.o,$(ENGINE_SOURCES) $(SHARED_SOURCES))
 
 ENGINE_CPPFLAGS = -I. -Isrc -D_GNU_SOURCE $(CUDA_CPPFLAGS)
-ENGINE_CFLAGS = $(STRATA_CFLAGS) -g -pthread -fno-strict-aliasing -Wall -Wmissing-prototypes -Wvla \
+ENGINE_CFLAGS = $(STRATA_CFLAGS) $(ASSERTION_FLAGS) -g -pthread -fno-strict-aliasing -Wall -Wmissing-prototypes -Wvla \
 	$(if $(SANITIZE),-O1 -fno-omit-frame-pointer -fsanitize=$(SANITIZE) -fno-sanitize-recover=all,-O3)
 ENGINE_LIBS = $(STRATA_LIBS) -ldl
 

@@ -4,7 +4,7 @@
 
 C_FILES = $(shell find $(wildcard src cuda test bench mk) -regex '.*\.\(c\|h\|cc\|cpp\|cu\|cuh\)')
 SHELL_FILES = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' scripts .ci)
-TIDY_SOURCES = $(SERVER_SOURCES) $(SHARED_SOURCES) $(ENGINE_SOURCES) $(UNIT_SOURCES) \
+TIDY_SOURCES = $(SERVER_SOURCES) $(SHARED_SOURCES) $(ENGINE_SOURCES) $(UNIT_SOURCES) src/arrow_io/backend.c \
 	$(if $(WITH_CUDA),$(wildcard test/standins/*.c))
 
 lint:
@@ -15,7 +15,7 @@ lint-format:
 	clang-format --dry-run -Werror $(C_FILES)
 
 lint-layers:
-	python3 scripts/check_layers.py
+	python3 scripts/check_layers.py '$(PG_CONFIG)'
 
 lint-shell:
 	shellcheck $(SHELL_FILES)

@@ -5,7 +5,7 @@
 RELEASE = $(shell sed -n 's/^    "version": "\(.*\)",/\1/p' META.json)
 DEB_NAME = postgresql-$(MAJORVERSION)-strata
 DEB_ROOT = build/deb/debian/$(DEB_NAME)
-DEB_BINARIES = $(addprefix $(CURDIR)/$(DEB_ROOT)$(pkglibdir)/,strata.so strata-engine)
+DEB_BINARIES = $(addprefix $(CURDIR)/$(DEB_ROOT)$(pkglibdir)/,strata.so strata-engine $(if $(ARROW),strata-arrow))
 
 dist:
 	@mkdir -p build
@@ -18,12 +18,12 @@ deb: all
 	$(MAKE) -s install DESTDIR=$(CURDIR)/$(DEB_ROOT)
 	strip --strip-unneeded $(DEB_BINARIES)
 	install -D -m 644 LICENSE $(DEB_ROOT)/usr/share/doc/$(DEB_NAME)/copyright
-	install -m 644 $(wildcard README.md docs/*.md) $(DEB_ROOT)/usr/share/doc/$(DEB_NAME)/
+	install -m 644 $(wildcard README.md CHANGELOG.md docs/*.md) $(DEB_ROOT)/usr/share/doc/$(DEB_NAME)/
 	install -d $(DEB_ROOT)/DEBIAN
 	sed 's/@MAJOR@/$(MAJORVERSION)/' mk/debian-control >build/deb/debian/control
 	echo 'strata ($(RELEASE)) unstable; urgency=medium' >build/deb/debian/changelog
 	printf '\n  * Release $(RELEASE).\n\n -- %s  %s\n' "$$(sed -n 's/^Maintainer: //p' mk/debian-control)" \
 		"$$(date -R)" >>build/deb/debian/changelog
-	cd build/deb && dpkg-shlibdeps $(DEB_BINARIES) && dpkg-gencontrol -Pdebian/$(DEB_NAME)
+	cd build/deb && dpkg-shlibdeps --ignore-missing-info $(DEB_BINARIES) && dpkg-gencontrol -Pdebian/$(DEB_NAME)
 	chmod -R u=rwX,go=rX $(DEB_ROOT)
 	dpkg-deb --root-owner-group --build $(DEB_ROOT) build

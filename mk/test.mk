@@ -5,6 +5,9 @@
 # One worker when T picks tests; otherwise each worker has a core and a cluster of its own.
 JOBS ?= $(if $(T),0,$(shell nproc))
 
+# Exported, because the tests run `make install` themselves.
+test fuzz: export ASSERTIONS ?= 1
+
 test: ready
 	@scripts/python test -m pytest -n $(JOBS) $(if $(T),-k '$(T)') $(PYTEST_FLAGS)
 
@@ -57,4 +60,5 @@ fuzz-decoder-%: build/fuzz/% build/unit/%_test
 .PHONY: fuzz
 fuzz: ready
 	@PYTHONPATH=test$${PYTHONPATH:+:$$PYTHONPATH} scripts/python test -m differential --jobs $(JOBS) $(if $(ENGINE),--engine $(ENGINE)) $(if $(SEED),--seed $(SEED)) \
-		$(if $(QUERIES),--queries $(QUERIES)) $(if $(SECONDS),--seconds $(SECONDS))
+		$(if $(QUERIES),--queries $(QUERIES)) $(if $(SECONDS),--seconds $(SECONDS)) \
+		$(if $(FINDINGS),--findings $(FINDINGS)) $(if $(SHRINK),--shrink $(SHRINK)) $(if $(SET),--set '$(SET)')

@@ -1,9 +1,13 @@
-"""usage: compile_kernels.py CUDA_HOME FOLDER
+"""usage: compile_kernels.py CUDA_HOME FOLDER [ARCHITECTURE]
 
-Compiles with the real NVRTC, which needs no GPU, every program that the stand-ins saved under FOLDER.
+Compiles with the real NVRTC, which needs no GPU, the programs that the stand-ins saved under FOLDER, but for
+those that only repeat the lines of others with other numbers. All are compiled for ARCHITECTURE, sm_90 by
+default: the stand-ins also play cards that this NVRTC may not know. CUDA_HOME may be a folder with only NVRTC
+in lib/.
 """
 
 import ctypes
+import re
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -14,11 +18,12 @@ def c_strings(strings: list[bytes]) -> ctypes.Array[ctypes.c_char_p]:
     return (ctypes.c_char_p * len(strings))(*strings)
 
 
-def compile_program(library: Path, folder: Path) -> str:
+def compile_program(library: Path, architecture: str, folder: Path) -> str:
     """Returns NVRTC's complaints, or nothing."""
     nvrtc = ctypes.CDLL(str(library))
     source = folder / "kernel.cu"
-    options = (folder / "options").read_bytes().splitlines()
+    saved = (folder / "options").read_bytes().splitlines()
+    options = [f"-arch={architecture}".encode(), *(o for o in saved if not o.startswith(b"-arch="))]
     headers = [path for path in folder.rglob("*") if path.suffix in (".h", ".cuh")]
     texts = c_strings([header.read_bytes() for header in headers])
     names = c_strings([bytes(header.relative_to(folder)) for header in headers])
@@ -37,11 +42,23 @@ def compile_program(library: Path, folder: Path) -> str:
     return f"{source}: status {status}\n{log.value.decode()[:3000]}" if status else ""
 
 
-def main(cuda_home: Path, dump: Path) -> int:
-    library = next(cuda_home.glob("lib*/libnvrtc.so"))
-    folders = sorted(source.parent for source in dump.glob("*/kernel.cu"))
+def with_new_lines(folders: list[Path]) -> list[Path]:
+    """Lines are compared without their numbers, but for the widths of types."""
+    seen: set[str] = set()
+    chosen = []
+    for folder in folders:
+        lines = set(re.sub(r"\b(?![iu])([a-z]?)\d+", r"\1", (folder / "kernel.cu").read_text()).splitlines())
+        if not lines <= seen:
+            seen |= lines
+            chosen.append(folder)
+    return chosen
+
+
+def main(cuda_home: Path, dump: Path, architecture: str = "sm_90") -> int:
+    library = min(cuda_home.glob("lib*/libnvrtc.so*"))
+    folders = with_new_lines(sorted(source.parent for source in dump.glob("*/kernel.cu")))
     with ProcessPoolExecutor() as pool:
-        failures = list(filter(None, pool.map(partial(compile_program, library), folders)))
+        failures = list(filter(None, pool.map(partial(compile_program, library, architecture), folders)))
     print(
         *failures[:5], f"NVRTC compiled {len(folders) - len(failures)} of {len(folders)} programs", sep="\n"
     )
@@ -49,4 +66,4 @@ def main(cuda_home: Path, dump: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]), Path(sys.argv[2])))
+    sys.exit(main(Path(sys.argv[1]), Path(sys.argv[2]), *sys.argv[3:]))

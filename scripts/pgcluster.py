@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import psycopg
 from psycopg.abc import Params
 from psycopg.rows import TupleRow
+from psycopg.sql import Literal
 
 ROOT = Path(__file__).resolve().parent.parent
 Value = TypeVar("Value")
@@ -35,6 +36,12 @@ def output_of(command: Sequence[str | Path], environment: dict[str, str], stdin:
         print(result.stdout[-3000:])
     result.check_returncode()
     return result.stdout
+
+
+def parse_settings(text: str) -> dict[str, object]:
+    """From 'name=value name=value'."""
+    pairs = (setting.split("=", 1) for setting in text.split())
+    return {pair[0]: pair[1] for pair in pairs}
 
 
 def install(environment: dict[str, str] | None = None) -> None:
@@ -147,11 +154,12 @@ class Cluster:
         defaults: dict[str, Any] = {"autocommit": True, "prepare_threshold": None}
         return Session.connect(self.conninfo(dbname, user), **(defaults | options))
 
-    def create_database(self, name: str) -> None:
+    def create_database(self, name: str, locale: str = "") -> None:
         """Makes an empty database with the extension, replacing any of that name."""
         self.drop_database(name)
         with self.connect() as session:
-            session.execute(f"CREATE DATABASE {name}")
+            options = f"TEMPLATE template0 LOCALE {Literal(locale).as_string(session)}" if locale else ""
+            session.execute(f"CREATE DATABASE {name} {options}")
         with self.connect(name) as session:
             session.execute("CREATE EXTENSION strata")
 

@@ -41,8 +41,8 @@ FROM t WHERE price > 123.45 GROUP BY word ORDER BY word;
 SELECT strata.count_bounds(DISTINCT s), strata.sum_bounds(DISTINCT s) FROM t WHERE price > 123.45;
 SELECT s, strata.count_bounds(*), strata.avg_bounds(s) FROM t WHERE s BETWEEN 101 AND 102 GROUP BY s ORDER BY s;
 
--- Where PostgreSQL finishes the groups.
-CREATE FUNCTION label(word text) RETURNS text LANGUAGE plpgsql AS 'BEGIN RETURN upper(word); END' STABLE;
+-- Where PostgreSQL forms the groups.
+CREATE FUNCTION label(word text) RETURNS text LANGUAGE plpgsql AS 'BEGIN RETURN upper(word); END' VOLATILE;
 SELECT label(word), strata.count_bounds(*), strata.min_bounds(id) FROM t WHERE price > 123.45 GROUP BY 1 ORDER BY 1;
 
 -- A bound could reveal a hidden row.

@@ -17,6 +17,10 @@ SELECT compute('arithmetic of ' || source, source, $$
     a % b
     div(a, b)
     a / 3
+    a / 2
+    a / 0.5
+    a / 1000.0
+    a / 512
     floor(a / 300)
     ceil(a / 0.7)
     trunc(a / 7, 1)

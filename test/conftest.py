@@ -3,7 +3,9 @@
 import itertools
 import os
 import re
+import tempfile
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +14,7 @@ from scripts.pgcluster import ROOT, Cluster, install
 WORKER = os.environ.get("PYTEST_XDIST_WORKER", "main")
 SANITIZER_REPORT = re.compile(
     r"(ERROR|WARNING): \w+Sanitizer|: runtime error: |={9} (Invalid|Uninitialized|Error|Race|Barrier|Program hit)"
+    r"|TRAP: |Assertion .* failed"
 )
 cluster_numbers = itertools.count()
 
@@ -44,6 +47,7 @@ def fail_on_sanitizer_report(log):
 
 @contextmanager
 def running_cluster(settings=None, standby_of=None, backup_of=None, environment=None):
+    """Unless the settings turn autovacuum on, no background process changes how a table is stored."""
     cluster = Cluster(f"test-{WORKER}-{next(cluster_numbers)}", environment)
     cluster.destroy()
     try:
@@ -51,7 +55,7 @@ def running_cluster(settings=None, standby_of=None, backup_of=None, environment=
             cluster.create_from(standby_of or backup_of, standby=standby_of is not None)
         else:
             cluster.create()
-        cluster.configure(settings or {})
+        cluster.configure({"autovacuum": "off"} | (settings or {}))
         cluster.start()
         yield cluster
     finally:
@@ -117,6 +121,14 @@ def dbname(cluster):
 
 
 @pytest.fixture
+def folder():
+    """An empty folder that every server can read and write."""
+    with tempfile.TemporaryDirectory(prefix="strata-files-") as name:
+        os.chmod(name, 0o777)
+        yield Path(name)
+
+
+@pytest.fixture
 def connect(cluster, dbname):
     """Opens sessions on the test's database; they close with the test."""
     with ExitStack() as stack:
@@ -143,6 +155,19 @@ def gpu(cluster):
     if cluster.gpu == "none" or b"nvrtcCompileProgram" not in (ROOT / "strata-engine").read_bytes():
         pytest.skip("no GPU back end: it is built only with the CUDA toolkit")
     return cluster.gpu
+
+
+@pytest.fixture(scope="session")
+def icu(cluster):
+    with cluster.connect() as session:
+        if not session.value("SELECT EXISTS (SELECT FROM pg_collation WHERE collname = 'und-x-icu')"):
+            pytest.skip("the server has no ICU")
+
+
+@pytest.fixture(autouse=True)
+def icu_if_a_parameter_names_it(request):
+    if hasattr(request.node, "callspec") and "-x-icu" in str(request.node.callspec.params):
+        request.getfixturevalue("icu")
 
 
 @pytest.fixture(params=["cpu", "gpu"])

@@ -1,5 +1,7 @@
 """Reads from EXPLAIN what a query hands to the engine."""
 
+import re
+
 
 def nodes_that_ran(session, query):
     def walk(node):
@@ -17,3 +19,15 @@ def engine_ran(session, query):
 
 def pipelines(session, query):
     return [line.strip() for line in session.explain(query).splitlines() if "#" in line]
+
+
+def lookups_if_answered(session, query):
+    """How many values the backend worked out for the engine, or None if that did not answer."""
+    plan = session.explain(query, "ANALYZE")
+    answered = "Engine: " in plan and "Fallback" not in plan
+    return sum(map(int, re.findall(r"lookups=([0-9]+)", plan))) if answered else None
+
+
+def most_rows_in_a_pass(session, query, side):
+    """`side` is "in" or "out"."""
+    return max(map(int, re.findall(rf"Pass: .* {side}=(\d+)", session.explain(query, "ANALYZE, VERBOSE"))))

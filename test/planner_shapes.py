@@ -85,8 +85,6 @@ JOINS = {
     "empty_side": "SELECT count(*), count(n.k) FROM fact LEFT JOIN nothing n USING (k)",
     "heap_feed": "SELECT name, sum(price) FROM fact JOIN dim USING (k) WHERE dim.w > 0 GROUP BY name",
     "function_feed": "SELECT n, count(*) FROM fact JOIN generate_series(1, 5) n ON n = v GROUP BY n",
-    "window_feed": "SELECT r, count(*) FROM fact "
-    "JOIN (SELECT k, rank() OVER (ORDER BY w) AS r FROM dim) d USING (k) GROUP BY r",
     "grouped_before_join": "SELECT name, count(id), sum(price), min(tag) FROM uniq u LEFT JOIN fact f ON f.g = u.k "
     "GROUP BY name",
     "missing_row_is_counted": "SELECT name, count(v = ANY ('{}')), sum(price), min(tag) FROM uniq u "
@@ -137,7 +135,8 @@ SUBQUERIES = {
     "not_in_null": "SELECT count(*) FROM fact WHERE k NOT IN (SELECT k FROM dup)",
     "not_in_nothing": "SELECT count(*) FROM fact WHERE k NOT IN (SELECT k FROM nothing)",
     "not_in_pairs": "SELECT count(*) FROM fact WHERE (k, k2) NOT IN (SELECT k, k2 FROM dup WHERE w < 30)",
-    "not_in_heap": "SELECT count(*) FROM fact WHERE k NOT IN (SELECT k + 1 FROM dim ORDER BY k LIMIT 50)",
+    "not_in_heap": "SELECT count(*) FROM fact WHERE k NOT IN (SELECT k FROM dim ORDER BY k LIMIT 50)",
+    "not_in_computed_heap": "SELECT count(*) FROM fact WHERE k NOT IN (SELECT k + 1 FROM dim WHERE k % 2 = 0)",
     "in_as_key": "SELECT k IN (SELECT k FROM dup), count(*) FROM fact GROUP BY 1",
     "all": "SELECT v > ALL (SELECT d.k2 FROM dup d WHERE d.k = f.k), count(*) FROM fact f GROUP BY 1",
     "exists_or": "SELECT count(*) FROM fact f WHERE flag OR EXISTS (SELECT FROM uniq u WHERE u.k = f.k)",
@@ -163,34 +162,89 @@ SUBQUERIES = {
     "correlated_heap": "SELECT sum((SELECT max(w) FROM dim d WHERE d.k = f.k AND d.w > 1)) FROM fact f",
 }
 
-SHAPES = SCANS | JOINS | GROUPS | SUBQUERIES
+WINDOWS = {
+    "window_over_groups": "SELECT g, sum(count(*)) OVER (ORDER BY g) FROM fact GROUP BY g",
+    "distinct_on": "SELECT DISTINCT ON (g) g, id FROM fact WHERE v = 1 ORDER BY g, id",
+    "sorted_subquery": "SELECT g, array_agg(id) FROM (SELECT * FROM fact WHERE v = 1 ORDER BY id DESC) s "
+    "WHERE g = 1 GROUP BY g",
+    "running_sum": "SELECT id, sum(price) OVER w, lag(tag) OVER w, row_number() OVER w FROM fact "
+    "WINDOW w AS (PARTITION BY k ORDER BY id)",
+    "shared_sorts": "SELECT id, rank() OVER (PARTITION BY tag ORDER BY v, g), avg(v) OVER (PARTITION BY tag), "
+    "count(k) FILTER (WHERE flag) OVER (), cume_dist() OVER (ORDER BY price DESC) FROM fact",
+    "sliding_extremes": "SELECT id, min(v) OVER w, max(tag) OVER w, sum(v / 4::float8) OVER w FROM fact "
+    "WINDOW w AS (ORDER BY id ROWS BETWEEN 70 PRECEDING AND 3 FOLLOWING EXCLUDE CURRENT ROW)",
+    "range_frame": "SELECT id, count(*) OVER (ORDER BY k DESC RANGE BETWEEN 2 PRECEDING AND 1 FOLLOWING), "
+    "sum(v) OVER (ORDER BY k GROUPS 2 PRECEDING EXCLUDE TIES) FROM fact",
+    "window_lists": "SELECT id, string_agg(tag, '/') OVER w, array_agg(price) OVER w FROM fact "
+    "WINDOW w AS (PARTITION BY g ORDER BY id ROWS 2 PRECEDING)",
+    "window_below_join": "SELECT name, sum(n) FROM (SELECT k, row_number() OVER (PARTITION BY k ORDER BY id) AS n "
+    "FROM fact) s JOIN uniq USING (k) WHERE n <= 3 GROUP BY name",
+    "distinct_over_window": "SELECT DISTINCT g, ntile(4) OVER (PARTITION BY g ORDER BY id) FROM fact",
+}
+
+SETS = {
+    "limited_subquery": "SELECT count(*) FROM fact JOIN (SELECT k FROM parted GROUP BY k ORDER BY k LIMIT 5) p USING (k)",
+    "except": "SELECT k FROM fact WHERE v < 9 EXCEPT SELECT k FROM dup",
+    "union": "SELECT k, tag FROM fact UNION SELECT k, tag FROM dup UNION SELECT k, name FROM dim ORDER BY 1, 2 LIMIT 900",
+    "intersect_all": "SELECT k, k2 FROM fact INTERSECT ALL SELECT k, k2 FROM dup",
+    "nested_sets": "SELECT count(*), sum(k) FROM (SELECT k FROM fact EXCEPT ALL "
+    "(SELECT k FROM uniq INTERSECT SELECT k FROM dup)) s",
+    "subquery_with_offset": "SELECT count(*), sum(v) FROM (SELECT v FROM fact ORDER BY g DESC, id "
+    "OFFSET 20 FETCH FIRST 90 ROWS WITH TIES) s",
+    "series": "SELECT n, count(id) FROM generate_series(90, 110, 2) n LEFT JOIN (SELECT * FROM fact) f ON v = n GROUP BY n",
+}
+
+CORRELATIONS = {
+    "lateral": "SELECT d.k, s.n FROM dim d, LATERAL (SELECT count(*) AS n FROM fact WHERE v < d.k) s WHERE d.k < 12",
+    "lateral_init_plan": "SELECT d.k, (SELECT max(n) FROM (SELECT g, count(*) AS n FROM fact "
+    "WHERE v < (SELECT max(w) FROM dup WHERE w < d.k) GROUP BY g) s) FROM dim d WHERE d.k < 12",
+    "inequality_correlation": "SELECT k FROM uniq u WHERE k < 9 AND k < (SELECT count(*) FROM dup d WHERE d.k < u.k)",
+    "lateral_top_rows": "SELECT u.k, s.id FROM uniq u LEFT JOIN LATERAL "
+    "(SELECT id FROM fact WHERE k = u.k ORDER BY v DESC, id LIMIT u.w) s ON id % 2 = 0",
+    "lateral_series": "SELECT g, sum(n) FROM fact, generate_series(v % 3, g) n GROUP BY g",
+    "lateral_values": "SELECT name, sum(x) FROM fact, LATERAL (VALUES ('k', k), ('v', v + g)) p(name, x) GROUP BY name",
+    "lateral_placeholder": "SELECT u.k, s.x FROM uniq u LEFT JOIN LATERAL (SELECT k, u.w + w AS x FROM dup) s ON s.k = u.k",
+    "correlated_groups": "SELECT k FROM uniq u WHERE w IN (SELECT count(*) % 5 FROM dup WHERE k <= u.k GROUP BY tag)",
+    "correlated_set": "SELECT k FROM uniq u WHERE k < 40 AND EXISTS "
+    "(SELECT w FROM dup WHERE k = u.k EXCEPT SELECT v FROM fact WHERE g = u.w)",
+    "correlated_row": "SELECT k FROM uniq u WHERE (k, w) < (SELECT max(w), min(k2) FROM dup WHERE k = u.k)",
+    "correlated_two_levels": "SELECT k, (SELECT count(*) FROM dup d WHERE d.k = u.k AND "
+    "w > (SELECT avg(v) FROM fact WHERE g = u.w AND k2 = d.k2)) FROM uniq u",
+    "subquery_in_outer_join": "SELECT count(*), count(d.w), sum(u.k) FROM uniq u FULL JOIN dup d ON d.k = u.k "
+    "AND EXISTS (SELECT FROM fact WHERE v = d.w AND g = u.w)",
+}
+
+ORDERED_AGGREGATES = {
+    "array_after_join": "SELECT w, array_agg(id ORDER BY id) FROM fact JOIN uniq USING (k) WHERE v = 1 GROUP BY w",
+    "deviation_in_having": "SELECT k FROM fact GROUP BY k HAVING count(*) > 10 AND stddev(v) > 28",
+    "deviation_in_subquery": "SELECT count(*), count(sd) FROM fact "
+    "JOIN (SELECT k, stddev(w) AS sd FROM dup GROUP BY k) s USING (k)",
+    "lists": "SELECT g, string_agg(tag, ',' ORDER BY v DESC, id), array_agg(DISTINCT k2 ORDER BY k2 DESC), "
+    "array_agg(code ORDER BY id) FILTER (WHERE v = 3), count(*) FROM fact GROUP BY g",
+    "mode": "SELECT g, mode() WITHIN GROUP (ORDER BY tag DESC), percentile_disc(0.3) WITHIN GROUP (ORDER BY tag), "
+    "percentile_cont(0.9) WITHIN GROUP (ORDER BY id DESC), sum(v ORDER BY id) FROM fact GROUP BY ROLLUP (g)",
+    "distinct_rows": "SELECT g, count(DISTINCT (flag, k2)), count(DISTINCT (k, tag)) FILTER (WHERE v > 9) FROM fact GROUP BY g",
+}
+
+SHAPES = SCANS | JOINS | GROUPS | SUBQUERIES | WINDOWS | SETS | CORRELATIONS | ORDERED_AGGREGATES
 
 # The engine runs a part of each of these, and PostgreSQL the rest.
 MIXED = {
+    "window_feed": "SELECT r, count(*) FROM fact "
+    "JOIN (SELECT k, rank() OVER (ORDER BY w) AS r FROM dim) d USING (k) GROUP BY r",
+    "subquery_that_may_raise": "SELECT count(*) FROM fact WHERE fact.v > 3 AND k NOT IN (SELECT k + 1 FROM dim ORDER BY k LIMIT 50)",
     "local_filter": "SELECT count(*) FROM fact WHERE v < 50 AND opaque(id) % 3 = 0",
     "local_filter_joined": "SELECT w, count(*) FROM fact JOIN uniq USING (k) WHERE v < 50 AND opaque(id) > 9 GROUP BY w",
     "local_join": "SELECT count(*) FROM fact f JOIN uniq u USING (k) JOIN dup d ON opaque(d.w + u.w) = f.v WHERE v < 2",
     "init_plan_in_fed_union": "SELECT count(*), sum(v) FROM fact JOIN (SELECT 3 AS k UNION (SELECT k "
     "FROM generate_series(1, 9) k WHERE k > (SELECT min(k) FROM dim) LIMIT 9)) s USING (k) WHERE v < 90",
     "local_having": "SELECT k, count(*) FROM fact GROUP BY k HAVING count(*) > 10 AND opaque(max(v)) > 95",
-    "having_finished_in_backend": "SELECT k FROM fact GROUP BY k HAVING count(*) > 10 AND stddev(v) > 28",
-    "subquery_finished_in_backend": "SELECT count(*), count(sd) FROM fact "
-    "JOIN (SELECT k, stddev(w) AS sd FROM dup GROUP BY k) s USING (k)",
     "percentile_array_elements": "SELECT g, p[2] FROM (SELECT g, percentile_disc(ARRAY[0.1, 0.7]) WITHIN GROUP "
     "(ORDER BY v) AS p FROM fact GROUP BY g) s ORDER BY 2, 1",
-    "local_aggregate": "SELECT w, array_agg(id ORDER BY id) FROM fact JOIN uniq USING (k) WHERE v = 1 GROUP BY w",
     "local_target": "SELECT opaque(g), (SELECT count(*) FROM dim WHERE w < f.g), count(*) FROM fact f GROUP BY g",
     "local_partitions": "SELECT count(*) FROM parted WHERE v < 900 AND opaque(k) % 3 = 0",
-    "window": "SELECT g, sum(count(*)) OVER (ORDER BY g) FROM fact GROUP BY g",
-    "distinct_on": "SELECT DISTINCT ON (g) g, id FROM fact WHERE v = 1 ORDER BY g, id",
-    "limited_feed": "SELECT count(*) FROM fact JOIN (SELECT k FROM parted GROUP BY k ORDER BY k LIMIT 5) p USING (k)",
-    "lateral": "SELECT d.k, s.n FROM dim d, LATERAL (SELECT count(*) AS n FROM fact WHERE v < d.k) s WHERE d.k < 12",
-    "lateral_init_plan": "SELECT d.k, (SELECT max(n) FROM (SELECT g, count(*) AS n FROM fact "
-    "WHERE v < (SELECT max(w) FROM dup WHERE w < d.k) GROUP BY g) s) FROM dim d WHERE d.k < 12",
-    "inequality_correlation": "SELECT k FROM uniq u WHERE k < 9 AND k < (SELECT count(*) FROM dup d WHERE d.k < u.k)",
     "recursive": "WITH RECURSIVE r (n) AS (SELECT min(k) FROM uniq UNION "
     "SELECT u.k FROM r JOIN uniq u ON u.k = r.n + 2 WHERE u.k < 9) SELECT * FROM r",
-    "set_operation": "SELECT k FROM fact WHERE v < 9 EXCEPT SELECT k FROM dup",
     "one_time_filter": "SELECT id FROM fact WHERE (SELECT count(*) FROM dim) > 5 AND v < 2",
     "local_key": "SELECT steady(g % 3), count(*), min(tag), bool_or(flag) FROM fact GROUP BY 1 HAVING max(v) > 9",
     "local_key_sums": "SELECT concat(tag, flag), sum(v), sum(k2), sum(price), sum(price / -1e6), sum(v / 4::float8), "
@@ -198,13 +252,11 @@ MIXED = {
     "local_key_averages": "SELECT steady(g) / 2, avg(v), avg(k2), avg(price), avg(v::float4), "
     "avg(k) FILTER (WHERE g = 0), avg(price) FILTER (WHERE g = 0), avg(v::float8) FILTER (WHERE g = 0) "
     "FROM fact GROUP BY 1",
-    "distinct_aggregates": "SELECT g, string_agg(DISTINCT tag, ','), count(DISTINCT (flag, k2)), max(k2) "
+    "distinct_aggregates": "SELECT g, json_agg(DISTINCT tag), count(DISTINCT (flag, k2)), max(k2) "
     "FROM fact GROUP BY g",
-    "sorted_subquery": "SELECT g, array_agg(id) FROM (SELECT * FROM fact WHERE v = 1 ORDER BY id DESC) s "
-    "WHERE g = 1 GROUP BY g",
     "numbered_subquery": "SELECT id, row_number() OVER () FROM (SELECT * FROM fact WHERE v = 1 ORDER BY id DESC) s "
     "WHERE steady(id) > 9 ORDER BY 1",
-    "simplified_key": "SELECT NOT (g < 2), count(*) FROM fact GROUP BY g < 2",
-    "simplified_key_in_having": "SELECT count(*) FROM fact GROUP BY g < 2 HAVING NOT (g < 2) OR count(*) < 9",
+    "simplified_key": "SELECT NOT (g < 2), count(*) FROM fact WHERE v < 50 GROUP BY g < 2",
+    "simplified_key_in_having": "SELECT count(*) FROM fact WHERE v < 50 GROUP BY g < 2 HAVING NOT (g < 2) OR count(*) < 9",
     "local_key_case": "SELECT CASE steady(g) WHEN w THEN 1 END, count(*) FROM fact JOIN uniq USING (k) GROUP BY 1",
 }

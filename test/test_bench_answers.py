@@ -10,6 +10,8 @@ def test_back_ends_must_agree_on_scale_but_not_on_summation_order():
     assert not same_in_postgres(None, 0)
     assert same_in_postgres(0.1 + 0.2, 0.3)
     assert not same_in_postgres(0.3001, 0.3)
+    assert same_in_postgres(float("nan"), float("nan"))
+    assert not same_in_postgres(float("nan"), 0.0)
 
 
 def test_duckdb_may_differ_only_where_it_uses_floats_or_padding():

@@ -146,7 +146,11 @@ def test_written_chunks_bypass_shared_buffers_and_dirty_ones_do_not(server, tabl
         ((plan,),) = session.column(f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {query}")
         assert session.rows(query) == session.rows(total)
         touched = plan["Plan"]["Shared Hit Blocks"] + plan["Plan"]["Shared Read Blocks"]
-        return touched * PAGE / session.value("SELECT pg_relation_size('spread')")
+        return (
+            touched
+            * PAGE
+            / session.value("SELECT bytes FROM strata.columns WHERE table_name = 'spread'::regclass")
+        )
 
     with server.connect() as session:
         session.execute(

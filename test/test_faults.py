@@ -34,7 +34,7 @@ class Server:
         self.db = cluster.connect()
         self.observer = cluster.connect()
         self.db.execute(SALES)
-        self.totals = without_engine(self.db, TOTALS)
+        self.totals = without_engine(self.observer, TOTALS)
 
     def kill_engine(self):
         os.kill(engine_pid(self.observer), signal.SIGKILL)
@@ -123,7 +123,8 @@ def test_hung_engine_can_be_left_and_is_replaced(server):
 def test_no_room_for_shared_memory(server):
     """A limit on the size of files fails the writes that a full /dev/shm or memory cgroup would."""
     server.cluster.as_server("prlimit", "--fsize=100000", f"--pid={server.db.info.backend_pid}")
-    server.db.execute("SET strata.engine = cpu")
+    # A session that has run a parallel plan needs shared memory for PostgreSQL's own purposes.
+    server.db.execute("SET strata.engine = cpu; SET max_parallel_workers_per_gather = 0")
     listed = "SELECT count(*) FROM sales WHERE id < 9 AND id = ANY (ARRAY(SELECT generate_series(1, 500000)))"
     assert server.db.rows(listed) == without_engine(server.db, listed)
     assert "File too large" in status(server.db, "last_fallback")

@@ -20,8 +20,9 @@ CALLS = [
     if not re.search(CLEAN_UP, call) and call != "cuMemHostRegister"
 ]
 ILLEGAL_ADDRESS = 700
-# Its result is large enough to be copied back, so that it makes every one of those calls.
-TOTALS = "SELECT id % 9000, count(*), sum(amount) FROM sales WHERE id > 5 GROUP BY 1 ORDER BY 1"
+# Its result is large enough to be copied back, so that it makes every one of those calls. The host sorts it,
+# so it needs every kernel that is compiled for it.
+TOTALS = "SELECT id % 8000, count(*), sum(amount) FROM sales WHERE id > 5 GROUP BY 1 ORDER BY 1"
 
 
 class Server:
@@ -77,13 +78,20 @@ def test_failed_call(server, call):
     assert status(server.db, "fallbacks") == 0
 
 
-def test_new_shape_copies_nothing_until_its_kernels_are_ready(server):
+def test_a_new_shape_is_interpreted_on_the_gpu_until_it_is_compiled(server):
     shutil.rmtree(server.kernels, ignore_errors=True)
     server.restart()
-    assert runs_on(server.db, TOTALS) == "CPU"
-    assert status(server.db, "gpu_used") == 0
-    wait_until(lambda: status(server.db, "compiles") >= 2)
-    server.answer_until_on_gpu()
+    server.db.execute(f"SET strata.engine = gpu; SET strata.compile = off; {TOTALS}; RESET ALL")
+    unseen = TOTALS.replace("sum(amount)", "max(amount / 3 + id)")
+
+    def interpreted():
+        plan = server.db.explain(unseen, "ANALYZE")
+        assert "Engine: GPU" in plan
+        return int(re.search(r"interpreted=(\d+)", plan)[1])
+
+    assert interpreted() > 0
+    assert server.db.rows(unseen) == without_engine(server.db, unseen)
+    wait_until(lambda: interpreted() == 0)
 
 
 def test_host_memory_cannot_be_pinned(server):
@@ -115,17 +123,62 @@ def test_old_driver(server):
         server.db.rows(TOTALS)
 
 
+def with_broken_library(server, library):
+    """The environment for it. A file that is no library ends the loader's search, wherever else one may be."""
+    folder = server.cluster.folder / library
+    shutil.copytree(ROOT / "build/standins", folder, dirs_exist_ok=True)
+    for path in folder.glob(f"{library}*"):
+        path.write_text("not a library")
+    search = filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")])
+    return {"STRATA_GPU": "real", "LD_LIBRARY_PATH": os.pathsep.join(search)}
+
+
+@pytest.mark.parametrize(
+    ("environment", "broken", "chosen"),
+    [
+        ({}, None, 13),
+        ({}, "libnvrtc.so.13", 12),
+        ({"STRATA_CUDA_DRIVER_VERSION": "12040"}, None, 12),
+        ({"STRATA_CUDA_ARCHITECTURE": "70"}, None, 12),
+    ],
+)
+def test_newest_nvrtc_that_suits_is_used(server, environment, broken, chosen):
+    server.restart(**environment, **(with_broken_library(server, broken) if broken else {}))
+    assert status(server.db, "gpu_problem") is None
+    assert f"NVRTC {chosen}.0" in server.log()
+    server.answer_until_on_gpu()
+
+
+@pytest.mark.parametrize(
+    ("architecture", "broken", "problem"),
+    [
+        ("61", None, "this card has compute capability 6.1, and strata needs 7.0 or later"),
+        ("70", "libnvrtc.so.12", "NVRTC 13.0 does not know .* 7.0.: install an older"),
+        ("120", "libnvrtc.so.13", "NVRTC 12.0 does not know .* 12.0.: install a newer"),
+        ("150", None, "NVRTC 13.0 does not know .* 15.0.: install a newer"),
+    ],
+)
+def test_card_that_nvrtc_does_not_know(server, architecture, broken, problem):
+    environment = with_broken_library(server, broken) if broken else {}
+    server.restart(STRATA_CUDA_ARCHITECTURE=architecture, **environment)
+    assert re.match(problem, status(server.db, "gpu_problem"))
+    assert status(server.db, "device") is None
+    assert runs_on(server.db, TOTALS) == "CPU"
+
+
+def test_integrated_gpu_divides_one_budget_with_the_host(server):
+    server.restart()
+    whole = status(server.db, "host_budget")
+    server.restart(STRATA_CUDA_INTEGRATED="1")
+    assert server.db.rows("SELECT host_budget, gpu_budget FROM strata.engine_status") == [(whole // 2,) * 2]
+    server.answer_until_on_gpu()
+
+
 @pytest.mark.parametrize(
     ("library", "cause"), [("libcuda.so", "driver is missing"), ("libnvrtc.so", "NVRTC is missing")]
 )
 def test_unusable_library(server, library, cause):
-    """A file that is no library ends the loader's search, wherever else the real one may be."""
-    folder = server.cluster.folder / library
-    shutil.copytree(ROOT / "build/standins", folder)
-    for path in folder.glob(f"{library}*"):
-        path.write_text("not a library")
-    search = filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")])
-    server.restart(STRATA_GPU="real", LD_LIBRARY_PATH=os.pathsep.join(search))
+    server.restart(**with_broken_library(server, library))
     assert runs_on(server.db, TOTALS) == "CPU"
     assert cause in status(server.db, "gpu_problem")
     assert server.log().count(cause) == 1

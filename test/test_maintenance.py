@@ -2,6 +2,7 @@
 
 import threading
 
+import psycopg
 import pytest
 
 from scripts.pgcluster import wait_until
@@ -70,6 +71,7 @@ def test_vacuum_near_wraparound_only_freezes(new_cluster):
         # Anti-wraparound workers cannot get at a temporary table.
         session.execute("CREATE TEMPORARY TABLE old (id int PRIMARY KEY) USING strata")
         session.execute("INSERT INTO old VALUES (1), (2), (3); DELETE FROM old WHERE id = 2")
+        inserted = session.rows("SELECT id, xmin::text FROM old")
         session.execute(
             "DO $$ BEGIN FOR n IN 1..106000 LOOP PERFORM pg_current_xact_id(); ROLLBACK; END LOOP; END $$"
         )
@@ -79,7 +81,7 @@ def test_vacuum_near_wraparound_only_freezes(new_cluster):
         session.execute("VACUUM old")
         assert session.rows(state) == [(True, 2)]
         assert warnings == ['bypassing nonessential maintenance of table "old" as a failsafe']
-        assert session.rows("SELECT id, xmin::text FROM old") == [(1, "2"), (3, "2")]
+        assert session.rows("SELECT id, xmin::text FROM old") == inserted
 
 
 def test_analyze_samples_beyond_the_pages_that_it_picks(db):
@@ -98,3 +100,41 @@ def test_analyze_samples_beyond_the_pages_that_it_picks(db):
         )
         estimates.append(distinct if distinct > 0 else -2000000 * distinct)
     assert sorted(estimates)[4] > 5000
+
+
+def test_a_frozen_xmin_decides_nothing_when_its_xid_comes_round_again(new_cluster):
+    """The rows' xids are first in the future, then running, then aborted."""
+    cluster = new_cluster({"autovacuum": "off"})
+    rows = "SELECT xmin, cmin, id FROM t ORDER BY id"
+    with cluster.connect() as session, cluster.connect() as locker:
+        session.execute("CREATE TABLE t (id int PRIMARY KEY) USING strata")
+        first = session.value("SELECT txid_current()")
+        session.execute("INSERT INTO t SELECT generate_series(1, 9000)")
+        for row in (9001, 9002, 9003):
+            session.execute(f"INSERT INTO t VALUES ({row})")
+        # A lock that outlasts VACUUM keeps the rows' state pages.
+        locker.execute("BEGIN; SELECT FROM t WHERE id IN (1, 9001) FOR KEY SHARE")
+        expected = session.rows(rows)
+        session.execute("VACUUM t")
+        last = locker.value("SELECT txid_current()")
+        assert session.value("SELECT relfrozenxid::text::int8 FROM pg_class WHERE relname = 't'") == last
+        locker.execute("ROLLBACK")
+    cluster.stop()
+    cluster.as_server(
+        cluster.bindir / "pg_resetwal", "--epoch=1", f"--next-transaction-id={first}", cluster.data
+    )
+    commit_log = cluster.data / "pg_xact/0000"
+    commit_log.write_bytes(commit_log.read_bytes()[: first // 4].ljust(commit_log.stat().st_size, b"\0"))
+    cluster.start()
+    with cluster.connect() as session, cluster.connect() as other:
+        for _ in range(first, last + 1):
+            assert session.rows(rows) == expected
+            other.execute("BEGIN; SELECT txid_current()")
+            assert session.rows(rows) == other.rows(rows) == expected
+            other.execute("ROLLBACK")
+        with pytest.raises(psycopg.errors.UniqueViolation):
+            session.execute("INSERT INTO t VALUES (9002)")
+        assert len(session.rows("SELECT FROM t WHERE id IN (1, 2, 9001, 9003) FOR UPDATE NOWAIT")) == 4
+        for command in ("VACUUM t", "VACUUM FULL t"):
+            session.execute(command)
+            assert session.rows(rows) == expected

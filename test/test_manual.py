@@ -1,9 +1,11 @@
-"""Each page's SQL examples run in order, in one psql session on a new cluster. Links lead somewhere."""
+"""Each page's SQL examples run in order, in one psql session on a new cluster. Links and paths lead somewhere."""
 
 import re
 
 import pytest
 from manual import PAGES, examples
+
+from scripts.pgcluster import ROOT
 
 SEPARATOR = "-- end of an example --"
 
@@ -38,3 +40,14 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_named_sources_exist(page):
+    named = r"(?:`(\w+)` in )?`((?:src|cuda|common|pg|engine)/[a-z_/.]*)`"
+    for name, path in re.findall(named, page.read_text()):
+        source = ROOT / path if path.startswith(("src", "cuda")) else ROOT / "src" / path
+        assert source.exists(), path
+        assert not name or source.is_dir() or re.search(rf"\b{name}\b", source.read_text()), (
+            f"{name} in {path}"
+        )

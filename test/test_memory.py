@@ -1,6 +1,9 @@
 """Small budgets change where columns lie and how joins and groups run, and never an answer."""
 
+import re
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -38,6 +41,11 @@ LARGE_JOINS = [
     """SELECT count(*), sum(a.id) FROM {t} a
        WHERE NOT EXISTS (SELECT FROM {t} b WHERE a.scattered = b.scattered + b.narrow)""",
 ]
+SORTED = "SELECT sum(id) FROM (SELECT id FROM {t} ORDER BY scattered, wide, id OFFSET 200000) later"
+WINDOWS = """SELECT sum(total), max(previous) FROM (SELECT sum(wide) OVER w AS total, lag(scattered) OVER w AS previous
+    FROM {t} WINDOW w AS (PARTITION BY narrow ORDER BY scattered, id)) windowed"""
+RUNAWAY = """SELECT count(*) FROM facts a, (SELECT scattered, sum(wide) AS wide, min(id) AS id FROM facts GROUP BY 1) b
+    WHERE (a.wide # b.wide # b.id # b.scattered) % 1000 = 7"""
 
 
 @pytest.fixture(scope="module")
@@ -121,7 +129,7 @@ def test_bounds_are_the_same_in_any_budget(within, engine):
 
 
 def test_bounds_leave_residuals_off_the_gpu(within, gpu):
-    session = within("gpu", gpu_memory=2)
+    session = within("gpu", gpu_memory=4)
     query = "SELECT strata.sum_bounds(scattered) FROM facts WHERE wide < 700000"
     session.execute(query)
     node = session.value(f"EXPLAIN (ANALYZE, FORMAT JSON) {query}")[0]["Plan"]
@@ -155,10 +163,53 @@ def test_joins_past_gpu_memory_are_partitioned(within, gpu, query):
 
 def test_past_every_budget_postgres_answers(within):
     session = within("auto", gpu_memory=1, host_memory=2)
+    session.set("temp_file_limit", "1MB")
     with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="does not fit"):
         session.execute(MANY_GROUPS.format(t="facts"))
-    session.set("strata.fallback", "on")
+    session.execute("SET strata.fallback = on; SET work_mem = '256MB'")
     assert session.rows(MANY_GROUPS.format(t="facts")) == session.rows(MANY_GROUPS.format(t="facts_heap"))
+
+
+def temporary_files(session):
+    """Those that have a name, and those that the engine maps."""
+    maps = Path(f"/proc/{session.value('SELECT pid FROM strata.engine_status')}/maps").read_text()
+    return session.column("SELECT name FROM pg_ls_tmpdir()") + re.findall(r"pgsql_tmp_strata\.\w+", maps)
+
+
+@pytest.mark.parametrize("query", [MANY_GROUPS, LARGE_JOINS[1], SORTED, WINDOWS], ids=range(4))
+def test_work_past_host_memory_goes_to_temporary_files(within, query):
+    session = within("cpu", host_memory=8)
+    assert figures(session, query)["Temporary Files"] > 0
+    wait_until(lambda: not temporary_files(session))
+
+
+def test_a_cancel_removes_temporary_files(within, data):
+    session = within("cpu", host_memory=8)
+    with ThreadPoolExecutor() as pool, data.connect() as watcher:
+        runaway = pool.submit(session.execute, RUNAWAY)
+        wait_until(lambda: temporary_files(watcher))
+        session.cancel()
+        assert isinstance(runaway.exception(), psycopg.errors.QueryCanceled)
+        wait_until(lambda: not temporary_files(watcher))
+
+
+def test_short_queries_pass_the_queue_and_a_wait_can_be_cancelled(within, data):
+    session = within("cpu", host_memory=32)
+    options = "-c strata.engine=cpu -c strata.fallback=off"
+    heavy = WINDOWS.format(t="facts")
+    expected = session.rows(heavy)
+    with ThreadPoolExecutor() as pool, data.connect(options=options) as hog:
+        runaway = pool.submit(hog.execute, RUNAWAY)
+        try:
+            session.set("statement_timeout", "2s")
+            with pytest.raises(psycopg.errors.QueryCanceled):
+                wait_until(lambda: session.rows(heavy) != expected)
+            session.set("statement_timeout", "60s")
+            assert session.value("SELECT count(*) FROM small WHERE x >= 0") == 30000
+        finally:
+            hog.cancel()
+        assert isinstance(runaway.exception(), psycopg.errors.QueryCanceled)
+    assert session.rows(heavy) == expected
 
 
 @pytest.mark.parametrize("lie", ["stadistinct = 400", "stanullfrac = 0.999"])

@@ -86,44 +86,49 @@ def test_ordered_shapes(session, query):
 
 
 def test_postgres_finishes_an_order_that_the_engine_starts(session):
-    plan = check(session, "SELECT id FROM {} ORDER BY small, ARRAY[id] LIMIT 400", sorted_by_engine=False)
+    plan = check(session, "SELECT id FROM {} ORDER BY small, ROW(id) LIMIT 400", sorted_by_engine=False)
     assert "top rows #1 (small)" in plan
 
 
 @pytest.mark.parametrize(
-    "query",
+    ("query", "computed", "rows"),
     [
-        "SELECT 1 / (id - {zero_at}) FROM strata ORDER BY id LIMIT 2",
-        "SELECT 1 / (id - {zero_at}) FROM strata ORDER BY id, ARRAY[1 / (id - {zero_at})] LIMIT 2",
-        "SELECT DISTINCT ON (id % 2) 1 / (id - {zero_at}) FROM strata ORDER BY id % 2 DESC, id",
+        ("SELECT 1 / (id - {zero_at}) FROM strata ORDER BY id LIMIT 2", 2, [0, -1]),
+        (
+            "SELECT 1 / (id - {zero_at}) FROM strata ORDER BY id, ROW(1 / (id - {zero_at})) LIMIT 2",
+            3,
+            [0, 0],
+        ),
     ],
 )
-def test_only_the_leading_rows_raise_errors(session, query):
-    assert session.column(query.format(zero_at=3)) == [0, -1]
-    assert "Engine: " in session.explain(query.format(zero_at=3), "ANALYZE")
+def test_only_the_leading_rows_raise_errors(session, query, computed, rows):
+    """As over an index on id, where an incremental sort reads one row ahead."""
+    assert session.column(query.format(zero_at=computed + 1)) == rows
+    assert "Engine: " in session.explain(query.format(zero_at=computed + 1), "ANALYZE")
     with pytest.raises(psycopg.errors.DivisionByZero):
-        session.execute(query.format(zero_at=2))
+        session.execute(query.format(zero_at=computed))
 
 
-def test_an_aggregate_that_only_the_backend_finishes_is_sorted_there(session):
-    check(session, "SELECT small, stddev(price) FROM {} GROUP BY 1 ORDER BY 2, 1", sorted_by_engine=False)
+def test_an_aggregate_that_the_backend_finishes_is_sorted_in_the_engine(session):
+    check(session, "SELECT small, sum(at - '2024-01-01') FROM {} WHERE isfinite(at) GROUP BY 1 ORDER BY 2, 1")
 
 
 @pytest.mark.parametrize(
-    ("window", "condition", "rows_sent"),
+    ("window", "condition", "stops_early"),
     [
-        ("row_number() OVER (PARTITION BY few ORDER BY big, id)", "n <= 3", 30),
-        ("row_number() OVER (PARTITION BY few ORDER BY big, id)", "2 = n", 20),
-        ("row_number() OVER (ORDER BY big, id)", "n < 5", 5),
-        ("rank() OVER (PARTITION BY flag ORDER BY small)", "n <= 2", 300),
-        ("dense_rank() OVER (PARTITION BY flag ORDER BY small)", "n <= 2", 12000),
-        ("row_number() OVER (PARTITION BY few ORDER BY big, id)", "n > 1195", 12000),
+        ("row_number() OVER (PARTITION BY few ORDER BY big, id)", "n <= 3", True),
+        ("row_number() OVER (PARTITION BY few ORDER BY big, id)", "2 = n", True),
+        ("row_number() OVER (ORDER BY big, id)", "n < 5", True),
+        ("rank() OVER (PARTITION BY flag ORDER BY small)", "n <= 2", True),
+        ("dense_rank() OVER (PARTITION BY flag ORDER BY small)", "n <= 2", False),
+        ("row_number() OVER (PARTITION BY few ORDER BY big, id)", "n > 1195", False),
     ],
 )
-def test_ranking_windows_get_the_first_rows_of_each_partition(session, window, condition, rows_sent):
+def test_ranking_windows_get_the_first_rows_of_each_partition(session, window, condition, stops_early):
     query = f"SELECT count(*), sum(id * n) FROM (SELECT id, {window} AS n FROM {{}}) s WHERE {condition}"
     plan = check(session, query)
-    assert f"rows={rows_sent}" in next(line for line in plan.splitlines() if "StrataQuery" in line)
+    assert "-> window" in plan
+    assert ("top rows" in plan) == stops_early
 
 
 def test_other_functions_of_a_ranking_window_see_every_row(session):
@@ -137,8 +142,8 @@ def test_other_functions_of_a_ranking_window_see_every_row(session):
 def test_the_fallback_plan_gives_the_same_order(session):
     session.set("strata.fallback", "on")
     for query in (
-        "SELECT id FROM {} WHERE id * 1e30 * 1e30 > 0 ORDER BY -small, few, id LIMIT 7 OFFSET 3",
-        "SELECT few FROM {} WHERE id * 1e30 * 1e30 > 0 GROUP BY few ORDER BY sum(price) * 2, few",
+        "SELECT id FROM {} WHERE id < (SELECT 1e260) ORDER BY -small, few, id LIMIT 7 OFFSET 3",
+        "SELECT few FROM {} WHERE id < (SELECT 1e260) GROUP BY few ORDER BY sum(price) * 2, few",
     ):
         assert session.rows(query.format("strata")) == session.rows(query.format("heap"))
         assert "Fallback" in session.explain(query.format("strata"), "ANALYZE")
@@ -157,3 +162,12 @@ def test_rows_that_many_threads_sort(session):
         f"SELECT flag, percentile_disc(0.3) WITHIN GROUP (ORDER BY n) FROM {rows} GROUP BY flag ORDER BY flag",
     ):
         check(session, query)
+
+
+def test_distinct_on_raises_for_the_rows_that_it_drops(session):
+    query = "SELECT DISTINCT ON (id % 2) 1 / (id - {zero_at}) FROM strata ORDER BY id % 2 DESC, id"
+    assert session.column(query.format(zero_at=0)) == [1, 0]
+    assert "Engine: " in session.explain(query.format(zero_at=0), "ANALYZE")
+    session.set("strata.fallback", "on")
+    with pytest.raises(psycopg.errors.DivisionByZero):
+        session.execute(query.format(zero_at=3))

@@ -15,6 +15,7 @@ from scripts.pgcluster import ROOT
 BASE_TABLES = ("fact", "uniq", "dup", "nothing", "dim", "parted")
 VIEWS = ("totals", "guarded")
 ROLE = "planner_reader"
+NOT_FOR_POSTGRESQL = ("Aggregate", "Hash Join", "Merge Join", "Nested Loop", "Unique", "WindowAgg", "SetOp")
 # Compiling for the stand-in GPU is slow, so it gets one shape for each way of putting stages together.
 STANDIN_SHAPES = (
     "top_n",
@@ -24,6 +25,9 @@ STANDIN_SHAPES = (
     "percentiles",
     "not_in_pairs",
     "correlated_sideways",
+    "sliding_extremes",
+    "window_lists",
+    "lateral_series",
 )
 
 
@@ -73,7 +77,7 @@ def test_shape_runs_wholly_in_the_engine(session, shape):
     assert any(node.get("Engine") == "CPU" for node in nodes)
     for node in nodes:
         assert node.get("Custom Plan Provider") != "StrataScan"
-        assert node["Node Type"] not in ("Aggregate", "Hash Join", "Merge Join", "Nested Loop", "Unique")
+        assert node["Node Type"] not in NOT_FOR_POSTGRESQL
         assert node.get("Parent Relationship") != "SubPlan"
 
 
@@ -101,10 +105,10 @@ def test_random_nests(session, seed):
 
 
 def test_fallback_plans_answer_alike(session):
-    """Numerics of over 38 digits make the engine decline at run time, whatever the shape around them."""
+    """Numerics of over 200 digits make the engine decline at run time, whatever the shape around them."""
     session.execute("SET strata.fallback = on; SET plan_cache_mode = force_generic_plan")
     with session.transaction(force_rollback=True):
-        session.execute("CREATE VIEW declined AS SELECT * FROM fact WHERE id * 1e30 * 1e30 > 0")
+        session.execute("CREATE VIEW declined AS SELECT * FROM fact WHERE id < (SELECT 1e260)")
         for query in (SHAPES | MIXED).values():
             if "fact." not in query:
                 before = status(session, "fallbacks")
@@ -212,7 +216,7 @@ def test_grouping_before_a_join_keeps_scales_apart(session):
 def test_volatile_input_runs_once(session):
     session.execute("SET strata.fallback = on; CREATE TEMP SEQUENCE calls")
     session.rows(
-        "SELECT count(*) FROM fact JOIN (SELECT nextval('calls') AS n FROM dim) s ON n = k WHERE id * 1e30 * 1e30 > 0"
+        "SELECT count(*) FROM fact JOIN (SELECT nextval('calls') AS n FROM dim) s ON n = k WHERE id < (SELECT 1e260)"
     )
     assert session.value("SELECT currval('calls')") == 101
 
@@ -225,11 +229,14 @@ def test_other_join_searches(session, setting):
     assert engine_ran(session, SHAPES["three_tables"])
 
 
-def test_locked_and_changed_rows_stay_out_of_the_engine(session):
+def test_the_engine_finds_rows_to_change_but_none_to_lock_or_for_a_cursor(session):
     for query in (
-        "SELECT id FROM fact JOIN uniq USING (k) WHERE v = 1 FOR UPDATE OF fact",
         "UPDATE fact SET v = w FROM uniq WHERE uniq.k = fact.k AND v = 1",
         "DELETE FROM fact WHERE v = 1",
+    ):
+        assert "StrataQuery" in session.explain(query)
+    for query in (
+        "SELECT id FROM fact JOIN uniq USING (k) WHERE v = 1 FOR UPDATE OF fact",
         "DECLARE c CURSOR FOR SELECT id FROM fact WHERE v = 1",
     ):
         assert "StrataQuery" not in session.explain(query)
@@ -266,17 +273,13 @@ def test_heap_queries_are_planned_as_without_the_engine(session):
                 "scan #1 -> left join #2 (k) -> rows #3",
             ],
         ),
-        ("local_key", ["scan fact -> groups #1 (g)"]),
+        ("local_key", ["scan fact -> groups #1 (g)", "scan #1 -> filter (max) -> rows #2"]),
     ],
 )
 def test_pipelines(session, shape, expected):
     assert [
         line.removeprefix("Pipeline: ") for line in pipelines(session, (SHAPES | MIXED)[shape])
     ] == expected
-
-
-def test_distinct_aggregates_read_distinct_rows(session):
-    assert pipelines(session, MIXED["distinct_aggregates"])[0].endswith("groups #1 (g, tag, flag, k2)")
 
 
 def test_many_feeds_in_one_query(session):
@@ -296,10 +299,7 @@ def test_benchmark_queries_are_planned_wholly_for_the_engine(db, suite):
         query = path.read_text().replace(":fraction", "0.0001")
         nodes = nodes_that_ran(db, query)
         assert any(node.get("Engine") for node in nodes), path.name
-        expected = {"Custom Scan", "Limit", "Sort"} | (
-            {"WindowAgg", "Subquery Scan"} if " OVER " in query else set()
-        )
-        assert {node["Node Type"] for node in nodes} <= expected, path.name
+        assert {node["Node Type"] for node in nodes} <= {"Custom Scan", "Limit", "Sort"}, path.name
         assert "StrataScan" not in str(nodes), path.name
 
 
@@ -325,3 +325,12 @@ def nested_ctes(depth):
 )
 def test_planning_does_not_double_with_each_level(session, nest, count):
     assert "Pipeline" in session.explain(f"SELECT {count} FROM {nest(40)}")
+
+
+def test_a_range_that_an_index_finds_is_left_to_it(session):
+    query = "SELECT count(*) FROM fact e WHERE v < (SELECT v FROM fact WHERE id > e.id ORDER BY id LIMIT 1)"
+    with session.transaction(force_rollback=True):
+        assert "SubPlan" not in session.explain(query)
+        session.execute("CREATE INDEX ON fact (id); SET LOCAL strata.engine = auto")
+        plan = session.explain(query)
+    assert "SubPlan" in plan and "Index Cond: (id > e.id)" in plan

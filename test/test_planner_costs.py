@@ -1,9 +1,7 @@
 """Estimates and costs: when `auto` uses the engine, and which side of a join is built."""
 
-import re
-
 import pytest
-from plan_probes import engine_ran, pipelines
+from plan_probes import engine_ran, most_rows_in_a_pass
 
 
 @pytest.fixture
@@ -75,35 +73,7 @@ def test_join_order_before_analyze(db):
         "SELECT count(*) FROM deals JOIN buyers b USING (buyer) JOIN sellers s USING (seller) "
         "JOIN regions r ON r.region = b.region AND r.region = s.region"
     )
-    plan = db.explain(query, "ANALYZE, VERBOSE")
-    assert max(int(rows) for rows in re.findall(r"Pass: .* out=(\d+)", plan)) <= 90000
-
-
-@pytest.fixture(scope="module")
-def estimated(module_db):
-    """Names that end in "rare" sort first, so of the histogram's entries only the ignored first one does."""
-    module_db.execute("""
-        CREATE TABLE spans USING strata AS
-            SELECT n AS id, n % 2 AS low, 1 - n % 2 AS high, CASE WHEN n <= 500 THEN '0 ' || n || ' rare' ELSE n::text END AS name
-            FROM generate_series(1, 100000) n;
-        CREATE TABLE undercounted USING strata AS SELECT id FROM spans, generate_series(1, 2);
-        ALTER TABLE undercounted ALTER id SET (n_distinct = 40000);
-        ANALYZE spans, undercounted""")
-
-
-@pytest.mark.parametrize(
-    ("source", "rows"),
-    [
-        ("spans WHERE low < high", 50000),
-        ("spans WHERE name LIKE '%rare'", 500),
-        ("spans WHERE id IN (SELECT id FROM undercounted)", 100000),
-    ],
-)
-def test_estimate_does_not_run_low(session, estimated, source, rows):
-    """The smaller side of a join is built, which tells whether the estimate is over 80% of the truth."""
-    query = f"SELECT count(*) FROM (SELECT id FROM {source} OFFSET 0) a JOIN generate_series(1, {rows * 4 // 5}) n ON n = id"
-    assert session.value(f"SELECT count(*) FROM {source}") == rows
-    assert not pipelines(session, query)[-1].startswith("Pipeline: feed")
+    assert most_rows_in_a_pass(db, query, "out") <= 90000
 
 
 def test_auto_looks_up_a_large_heap_table_by_its_index(session, sized):

@@ -2,6 +2,7 @@
 
 import pytest
 from engine_probes import runs_on, without_engine
+from plan_probes import lookups_if_answered
 
 from bench import growth
 
@@ -60,13 +61,12 @@ def test_large_query(session, shape, size):
 
 
 @pytest.mark.parametrize("function", ["factorial(n) % 7 = 0", "repeat('x', n * 5) = left('xxxxx', id)"])
-def test_costly_lookup_is_given_up(session, function):
-    """A lookup would evaluate the function for the 30,000 values between these two."""
+def test_lookup_skips_the_values_between_those_of_the_rows(session, function):
     with session.transaction(force_rollback=True):
-        session.execute("CREATE TABLE ends USING strata AS VALUES (5, 1::int2), (0, 30000::int2)")
+        session.execute("CREATE TABLE ends USING strata AS VALUES (5, 1::int2), (0, 3000::int2)")
         query = f"SELECT count(*) FILTER (WHERE {function}) FROM ends e(id, n)"
         assert session.value(query) == 1
-        assert "too costly" in session.value("SELECT last_fallback FROM strata.engine_status")
+        assert lookups_if_answered(session, query) <= 4
 
 
 def test_1600_columns(session):

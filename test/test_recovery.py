@@ -173,7 +173,9 @@ def test_vacuum_spares_or_cancels_a_standby_snapshot(new_cluster, feedback, chan
 
 
 def test_autovacuum_seals_the_tail_and_removes_dead_rows(new_cluster):
-    cluster = new_cluster({"autovacuum_naptime": 1, "autovacuum_vacuum_insert_threshold": 100})
+    cluster = new_cluster(
+        {"autovacuum": "on", "autovacuum_naptime": 1, "autovacuum_vacuum_insert_threshold": 100}
+    )
     sealed = "SELECT rows FROM strata.columns"
     with cluster.connect() as session:
         session.execute("CREATE TABLE t (id int PRIMARY KEY) USING strata")

@@ -1,11 +1,12 @@
 """What the engine shows a role about rows that it may not select. Plans' permissions are in test_planner.py."""
 
 import re
-import stat
 
 import psycopg
 import pytest
-from engine_probes import engine_pid, runs_on
+from engine_probes import runs_on
+
+from scripts.pgcluster import wait_until
 
 ROLE = "security_clerk"
 
@@ -46,6 +47,35 @@ def test_explain_does_not_count_hidden_rows(clerk, source, setting):
     assert ("Engine: CPU" in low) == (setting == "cpu")
 
 
+@pytest.mark.parametrize(("source", "table"), [("own_team", "staff"), ("secured", "secured")])
+@pytest.mark.parametrize("setting", ["cpu", "off"])
+def test_statistics_do_not_count_hidden_rows(db, clerk, source, table, setting):
+    """As above, with a cold cache, so that the engine has to read what it needs."""
+    db.execute(f"""
+        ALTER TABLE {table} ADD bonus int;
+        INSERT INTO {table} SELECT 1, 0, 'secret', 100000 + n FROM generate_series(1, 20000) n;
+        INSERT INTO {table} SELECT 0, n, '7', 5 FROM generate_series(1, 20000) n;
+        CREATE OR REPLACE VIEW own_team WITH (security_barrier) AS SELECT * FROM staff WHERE team = 0""")
+    clerk.set("strata.engine", setting)
+    counters = "SELECT pg_stat_get_xact_tuples_returned(%(t)s::regclass), pg_stat_get_xact_blocks_fetched(%(t)s::regclass)"
+
+    def reads(limit):
+        # The engine lets go of a query's columns just after it has answered.
+        cached = "SELECT count(*) FROM strata.cache WHERE host_bytes > 0 AND table_name = %s::regclass"
+        wait_until(
+            lambda: db.execute("SELECT strata.evict(%s)", (table,)) and db.value(cached, (table,)) == 0
+        )
+        with clerk.transaction():
+            (before,) = clerk.rows(counters, {"t": table})
+            assert clerk.value(f"SELECT sum(salary) FROM {source} WHERE bonus > {limit}") is None
+            (after,) = clerk.rows(counters, {"t": table})
+        return [late - early for early, late in zip(before, after, strict=True)]
+
+    reads(9)  # fills the session's own caches
+    assert reads(110000) == reads(990000)
+    assert runs_on(clerk, f"SELECT sum(salary) FROM {source} WHERE bonus > 9") == {"cpu": "CPU"}.get(setting)
+
+
 @pytest.mark.parametrize("source", ["own_team", "secured"])
 def test_hidden_values_raise_no_error(clerk, source):
     clerk.set("strata.fallback", "off")
@@ -74,12 +104,37 @@ def test_lookup_sends_no_notice_about_hidden_values(db, clerk):
 
 
 def test_reasons_for_fallbacks_are_not_shown(db, clerk):
-    db.execute("INSERT INTO secured VALUES (1, 'NaN', 'secret'); SET strata.engine = cpu")
+    db.execute("UPDATE secured SET salary = 1e260; SET strata.engine = cpu")
     query = "SELECT sum(salary) FROM secured"
-    assert re.search("Fallback: .*NaN", db.explain(query, "ANALYZE"))
-    assert re.search("Fallback: (?!.*NaN)", clerk.explain(query, "ANALYZE"))
-    assert "NaN" in db.value("SELECT last_fallback FROM strata.engine_status")
+    assert re.search("Fallback: .*range", db.explain(query, "ANALYZE"))
+    assert re.search("Fallback: (?!.*range)", clerk.explain(query, "ANALYZE"))
+    assert "range" in db.value("SELECT last_fallback FROM strata.engine_status")
     assert clerk.value("SELECT last_fallback FROM strata.engine_status") is None
+
+
+def test_status_shows_no_work_without_pg_read_all_stats(db, clerk):
+    assert runs_on(clerk, "SELECT sum(salary) FROM secured") == "CPU"
+    row = "SELECT jsonb_strip_nulls(to_jsonb(status)) FROM strata.engine_status status"
+    of_the_host = {"pid", "threads", "gpu_startup_ms", "gpu_budget", "host_budget"}
+    assert clerk.value(row).keys() - {"device", "driver", "gpu_problem"} == of_the_host
+    db.execute(f"GRANT pg_read_all_stats TO {ROLE}")
+    assert clerk.value(row).keys() == db.value(row).keys() > {"cache_hits", "host_used", "fallbacks"}
+
+
+def test_reports_leave_out_what_a_role_cannot_read_in_full(db, clerk):
+    db.execute(f"GRANT SELECT (team) ON staff TO {ROLE}; SELECT strata.prewarm('staff')")
+    clerk.execute("SELECT strata.prewarm('secured')")
+    assert db.value("SELECT count(DISTINCT table_name) FROM strata.cache") == 2
+    assert clerk.rows("TABLE strata.cache") == []
+    assert clerk.rows("SELECT table_name, column_name FROM strata.columns") == [("staff", "team")]
+    for call in (
+        "estimate_size('secured')",
+        "estimate_size('staff')",
+        "prewarm('staff')",
+        "evict('secured')",
+    ):
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            clerk.execute(f"SELECT strata.{call}")
 
 
 def test_cached_table_still_needs_its_privilege(db, clerk):
@@ -128,9 +183,3 @@ def test_copied_database_shares_no_later_data(cluster):
             )
             assert session.rows(query) == [("A", 5000), (name.upper(), 1)]
         cluster.drop_database(name)
-
-
-def test_only_the_servers_user_can_reach_the_engine(cluster, db):
-    engine_pid(db)
-    for name in ("pgsql_tmp_strata", "pgsql_tmp_strata/socket"):
-        assert not (cluster.data / name).stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)

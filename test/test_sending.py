@@ -98,7 +98,7 @@ def test_shapes_of_result(session, engine, query):
     [
         "SELECT id, md5(name) FROM {} WHERE id > 5 ORDER BY id",
         "SELECT small, avg(price) FROM {} GROUP BY 1 ORDER BY 1",
-        "SELECT small, count(*) FROM {} GROUP BY 1 HAVING sin(count(*)) < 2 ORDER BY 1",
+        "SELECT small, count(*) FROM {} GROUP BY 1 HAVING count(*) > random() ORDER BY 1",
         "SELECT id FROM {} WHERE id > 5 ORDER BY id LIMIT 7",
     ],
 )

@@ -33,7 +33,11 @@ def engine_queries(shards):
 
 @pytest.fixture
 def recipe():
-    return [example.sql for example in examples(ROOT / "docs/operations.md") if example.note]
+    return [
+        example.sql
+        for example in examples(ROOT / "docs/operations.md")
+        if example.note == "run by test_shards.py"
+    ]
 
 
 def test_each_shard_aggregates_in_its_own_engine(new_cluster, recipe):

@@ -162,7 +162,8 @@ TARGETS = [
     ("CREATE TABLE {0}_all (LIKE {0}) PARTITION BY RANGE (id); ALTER TABLE {0}_all ATTACH PARTITION {0} FOR VALUES FROM (0) TO (9000)", "", True),
     (LOGGER + "CREATE TRIGGER t BEFORE INSERT ON {0} FOR EACH ROW WHEN (NEW.id < 9) EXECUTE FUNCTION {0}_note()", "", False),
     (LOGGER + "CREATE TRIGGER t AFTER INSERT ON {0} REFERENCING NEW TABLE AS new EXECUTE FUNCTION {0}_note()", "", False),
-    ("CREATE INDEX ON {0} (id)", "", False),
+    ("CREATE UNIQUE INDEX ON {0} (id); CREATE INDEX ON {0} (abs(amount)) WHERE id > 9", "", True),
+    ("ALTER TABLE {0} ADD UNIQUE (id) DEFERRABLE", "", False),
     ("ALTER TABLE {0} ADD n serial", "", False),
     ("ALTER TABLE {0} ADD twice int GENERATED ALWAYS AS (id * 2) STORED", "", False),
     ("ALTER TABLE {0} ADD CHECK (tableoid > 0)", "", False),
@@ -170,9 +171,9 @@ TARGETS = [
     ("", "RETURNING id", False),
     ("", "ON CONFLICT DO NOTHING", False),
     ("", "ORDER BY id DESC", True),
-    ("", "ORDER BY shop, id", False),
-    ("", "ORDER BY 2, md5(id::text)", False),
-    ("", "LIMIT 2000", False),
+    ("", "ORDER BY shop, id", True),
+    ("", "ORDER BY 2, ROW(id)", False),
+    ("", "LIMIT 100000", True),
 ]  # fmt: skip
 
 
@@ -198,7 +199,6 @@ def test_what_the_table_allows(shop):
         ("ALTER TABLE made ALTER amount TYPE numeric(4, 2)", "NumericValueOutOfRange"),
         ("CREATE DOMAIN low AS int CHECK (VALUE < 4990); ALTER TABLE made ALTER id TYPE low", "CheckViolation"),
         ("CREATE TABLE whole (LIKE made) PARTITION BY RANGE (id); ALTER TABLE whole ATTACH PARTITION made FOR VALUES FROM (0) TO (4990)", "CheckViolation"),
-        ("CREATE PUBLICATION changes FOR TABLE made", "FeatureNotSupported"),
         ("SET default_transaction_read_only = on", "ReadOnlySqlTransaction"),
         ("GRANT SELECT ON source TO PUBLIC; SET ROLE pg_monitor", "InsufficientPrivilege"),
         ("GRANT INSERT ON made TO PUBLIC; SET ROLE pg_monitor", "InsufficientPrivilege"),
@@ -324,18 +324,18 @@ def test_a_fault_after_the_first_segment_is_an_error(new_cluster, gpu):
     with cluster.connect() as db:
         use_engine(db, "gpu")
         db.execute(f"{insert}; RESET ALL")
-        db.execute(insert)  # a shape that is new to auto runs on the CPU
         with pytest.raises(psycopg.errors.SystemError, match='failed while filling table "made"'):
             db.execute(insert)
         assert fill(db, insert).rows == 250000
-        assert digest(db, "TABLE made") == digest(db, " UNION ALL ".join(["TABLE sales"] * 4))
+        assert digest(db, "TABLE made") == digest(db, " UNION ALL ".join(["TABLE sales"] * 3))
 
 
 def test_a_result_beyond_the_engines_memory_is_inserted_by_postgresql(new_cluster):
     query = "SELECT a.id, a.amount # b.amount AS a, a.amount::int8 * b.amount AS b FROM sales a JOIN sales b ON b.id <= 5"
     with new_cluster({"strata.host_memory": "16MB"}, environment={"STRATA_GPU": "none"}).connect() as db:
-        db.execute(f"{SALES}; SET strata.engine = cpu")
+        db.execute(f"{SALES}; SET strata.engine = cpu; SET temp_file_limit = '1MB'")
         plan = db.explain(f"CREATE TABLE made USING strata AS {query}", "ANALYZE")
+        db.execute("RESET temp_file_limit")
         assert "-> segments" in plan and "does not fit in strata.host_memory" in plan, plan
         total = "SELECT count(*), sum(id), sum(a), sum(b) FROM ({}) q"
         assert without_engine(db, total.format("TABLE made")) == without_engine(db, total.format(query))

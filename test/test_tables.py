@@ -3,10 +3,13 @@
 import subprocess
 
 import pytest
+from engine_probes import HAS_REAL_GPU
 
 from scripts.pgcluster import ROOT
 
 SCRIPTS = sorted(path.stem for path in ROOT.glob("test/tables/*.sql"))
+# The stand-ins would take minutes to compile their kernels.
+FOR_A_REAL_GPU = ("bulk_changes", "combining", "windows")
 heap_outputs = {}
 
 
@@ -38,6 +41,8 @@ def test_without_the_engine(cluster, script):
 
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_with_the_engine(cluster, script, engine):
+    if engine == "gpu" and script in FOR_A_REAL_GPU and not HAS_REAL_GPU:
+        pytest.skip("needs a real GPU")
     answered = f"SELECT {engine}_queries FROM strata.engine_status"
     with cluster.connect() as session:
         before = session.value(answered)

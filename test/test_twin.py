@@ -10,9 +10,11 @@ from twin_workload import KEYS, NEW_ROW, SCHEMA, Workload, assert_twins_agree
 from scripts.pgcluster import wait_until
 
 SEED = int(os.environ.get("STRATA_TWIN_SEED", "0"))
-ROUNDS = int(os.environ.get("STRATA_TWIN_ROUNDS", "3"))
-CRASH_DURING = ["COPY items%", "UPDATE items%", "VACUUM%"]
+ROUNDS = int(os.environ.get("STRATA_TWIN_ROUNDS", "4"))
+CRASH_DURING = ["COPY items%", "UPDATE items%", "VACUUM%", "CALL%"]
+ENOUGH = {"write": 80, "read": 4, "maintain": 4, "reorganize": 1, "standby": 4}
 SETTINGS = {
+    "autovacuum": "on",
     "shared_buffers": "4MB",
     "deadlock_timeout": "30ms",
     "wal_keep_size": "1GB",
@@ -32,7 +34,7 @@ def crash_during(cluster, workload, statement):
 def run_round(primary, standby, seed):
     with Workload(primary, seed, standby) as workload:
         done = workload.finished
-        wait_until(lambda: workload.failures or (done["write"] > 80 and min(done.values()) > 3), timeout=300)
+        wait_until(lambda: workload.failures or all(done[role] >= ENOUGH[role] for role in done), timeout=300)
         crash_during(primary, workload, CRASH_DURING[seed % len(CRASH_DURING)])
     primary.start()
     with primary.connect() as session:

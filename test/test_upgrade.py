@@ -51,6 +51,7 @@ def test_segments_tail_deletions_and_indexes_survive(new_cluster, newer):
             "BEGIN; DELETE FROM @ WHERE id < 500; ROLLBACK",
             "ALTER TABLE @ ADD added int DEFAULT 5",
         )
+        session.execute("SELECT strata.set_encoding('items', 'price', 'plain'), strata.prewarm('items')")
     older.stop()
 
     folders = ["-b", older.bindir, "-B", newer.bindir, "-d", older.data, "-D", newer.data]
@@ -60,6 +61,7 @@ def test_segments_tail_deletions_and_indexes_survive(new_cluster, newer):
     with newer.connect() as session:
         assert session.info.server_version // 10000 > int((older.data / "PG_VERSION").read_text())
         assert_equal_to_twin(session)
+        assert session.rows("SELECT objname, label FROM pg_seclabels") == [("items.price", "encoding=plain")]
         assert session.value("SELECT name FROM items WHERE id = 150002") == "name 2"
         on_both(session, "UPDATE @ SET id = -id WHERE id % 5000 = 1", "VACUUM FREEZE @")
         assert_equal_to_twin(session)

@@ -2,18 +2,20 @@
 
 import random
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import psycopg
 from psycopg import errors
 
 KEYS = 30_000
-SCHEMA = """
+SCHEMA = f"""
+    CREATE TABLE numbers USING strata AS SELECT generate_series(0, {KEYS + 2500}) AS n;
     CREATE TABLE twin (id int PRIMARY KEY, kind int, amount numeric(12, 2), note text);
     CREATE INDEX ON twin (kind);
     CREATE TABLE items (LIKE twin INCLUDING ALL) USING strata;
-    ALTER TABLE items CLUSTER ON items_pkey"""
-NEW_ROW = "n, n % 13, n * 0.25, repeat('row ' || n, CASE WHEN n % 997 = 0 THEN 2000 ELSE n % 3 END)"
+    ALTER TABLE items CLUSTER ON items_pkey;
+    SELECT strata.set_order('items', '{{kind,id}}')"""
+NEW_ROW = "n, n % 13, n * 0.25, repeat('row ' || n, CASE WHEN n % 4999 = 0 THEN 30000 WHEN n % 997 = 0 THEN 2000 ELSE n % 3 END)"
 ALL_ROWS = "SELECT count(*), sum(hashtext(t::text)) FROM {} t"
 GROUPS = "SELECT kind, count(*), sum(id), sum(amount), count(note) FROM {} GROUP BY kind ORDER BY kind"
 EXPECTED_FAILURES = (
@@ -72,6 +74,41 @@ class Writer:
     def delete(self):
         self.change("DELETE FROM @ t")
 
+    def update_in_the_engine(self):
+        with self.engine():
+            self.update()
+
+    def delete_in_the_engine(self):
+        with self.engine():
+            self.delete()
+
+    def merge(self):
+        """It marks the leader's rows with a note, by which the follower finds the same."""
+        mark = f"merged {self.rng.getrandbits(64)}"
+        first, last = self.keys()
+        with self.engine():
+            self.session.execute(f"""
+                MERGE INTO {self.leader} t USING (SELECT * FROM numbers WHERE n BETWEEN {first} AND {last}) s ON id = n
+                WHEN MATCHED THEN UPDATE SET amount = amount - 1, note = '{mark}'""")
+        changed = sorted(self.session.rows(f"SELECT id, t::text FROM {self.leader} t WHERE note = '{mark}'"))
+        self.follow(f"UPDATE @ t SET amount = amount - 1, note = '{mark}' WHERE id = ANY ($ids)", changed)
+
+    def insert_segment(self):
+        first = self.rng.randrange(KEYS)
+        insert = f"""INSERT INTO {{}} SELECT n, n % 13, n * 0.25, 'new' FROM numbers
+                     WHERE n BETWEEN {first} AND {first + 2500} AND n <> ALL ('{{{{{{}}}}}}'::int[])"""
+        taken = self.session.column(f"SELECT id FROM twin WHERE id BETWEEN {first} AND {first + 2500}")
+        with self.engine():
+            for table in (self.leader, self.follower):
+                self.session.execute(insert.format(table, ",".join(map(str, taken))))
+
+    @contextmanager
+    def engine(self):
+        """After an error, the rollback undoes the setting."""
+        self.session.execute("SET LOCAL strata.engine = cpu")
+        yield
+        self.session.execute("SET LOCAL strata.engine = auto")
+
     def upsert(self):
         action = self.rng.choice(["NOTHING", "UPDATE SET amount = t.amount + excluded.amount"])
         insert = f"INSERT INTO @ AS t SELECT {NEW_ROW} FROM {{}} n ON CONFLICT (id) DO {action}"
@@ -105,6 +142,7 @@ class Writer:
             [self.update] * 3
             + [self.copy] * 3
             + [self.upsert, self.delete, self.rekey, self.lock, self.savepoint]
+            + [self.update_in_the_engine, self.delete_in_the_engine, self.merge, self.insert_segment]
         )
         self.rng.choice(steps)()
 
@@ -131,8 +169,13 @@ def maintain(session, rng):
     session.execute("SELECT pg_sleep(0.05)")
 
 
+def reorganize(session, rng):
+    session.execute("CALL strata.reorganize('items')")
+    session.execute("SELECT pg_sleep(0.3)")
+
+
 class Workload:
-    """While entered, runs three writers, a reader and VACUUM, and a reader on the standby."""
+    """While entered, runs three writers, a reader, VACUUM and strata.reorganize, and a reader on the standby."""
 
     def __init__(self, cluster, seed, standby):
         tables = ("twin", "items") if seed % 4 == 3 else ("items", "twin")
@@ -140,7 +183,7 @@ class Workload:
         def write(session, rng):
             Writer(session, rng, *tables).transact()
 
-        roles = [(cluster, work) for work in (write, write, write, read, maintain)]
+        roles = [(cluster, work) for work in (write, write, write, read, maintain, reorganize)]
         roles.append((standby, read))
         self.threads = [
             threading.Thread(target=self._repeat, args=(*role, random.Random(f"{seed} {number}")))
@@ -150,12 +193,18 @@ class Workload:
         self.stopping = False
         self.crashing = False
         self.failures = []
-        self.finished = dict.fromkeys(["write", "read", "maintain", "standby"], 0)
+        self.finished = dict.fromkeys(["write", "read", "maintain", "reorganize", "standby"], 0)
 
     def _use_session(self, cluster, work, rng):
-        """A conflict with recovery may end a standby's session."""
+        """A conflict with recovery may end a standby's session, even while that is starting."""
         role = "standby" if cluster is self.standby else work.__name__
-        with cluster.connect() as session:
+        try:
+            session = cluster.connect()
+        except psycopg.OperationalError as error:
+            if role == "standby" and "conflict with recovery" in str(error):
+                return
+            raise
+        with session:
             while not self.stopping and not session.closed:
                 try:
                     work(session, rng)

@@ -3,8 +3,8 @@
 import subprocess
 from pathlib import Path
 
-from bench.duck import Connection
-from bench.loading import in_parallel, pipe_into, psql_command, split_rows
+from bench.duck import Connection, copy_from_postgres
+from bench.loading import in_parallel, psql_command, split_rows
 from bench.workbench import CORES, Workbench
 from scripts.pgcluster import Cluster
 
@@ -28,22 +28,10 @@ class Dashboard:
         in_parallel(generate, split_rows(self.rows, CORES), CORES)
 
     def load_duckdb(self, connection: Connection, workbench: Workbench) -> None:
-        """Pipes the rows over from PostgreSQL, whose hash functions made them."""
-        only_heap = workbench.options.systems.split(",") == ["heap", "duckdb"]
-        dbname = workbench.database(self, "heap" if only_heap else "strata")
-
-        def transfer(task: tuple[str, str]) -> None:
-            table, condition = task
-            export = f"COPY (SELECT * FROM {table} WHERE {condition}) TO STDOUT (FORMAT csv)"
-            serial_scan = "SET strata.engine = off; SET max_parallel_workers_per_gather = 0"
-            dialect = "FORMAT csv, AUTO_DETECT false, HEADER false, ALLOW_QUOTED_NULLS false"
-            with connection.cursor() as cursor:
-                pipe_into(
-                    psql_command(workbench.cluster, dbname, "-c", serial_scan, "-c", export),
-                    lambda rows: cursor.execute(f"COPY public.{table} FROM '/dev/fd/{rows}' ({dialect})"),
-                )
-
         connection.execute((FOLDER / "schema.sql").read_text().replace("jsonb", "json"))
-        tasks = [("events", f"event_id BETWEEN {a} AND {b}") for a, b in split_rows(self.rows, CORES)]
-        tasks += [(table, "true") for table in ("countries", "products", "campaigns")]
-        in_parallel(transfer, tasks, CORES)
+        tasks = [
+            ("events", f"SELECT * FROM events WHERE event_id BETWEEN {a} AND {b}")
+            for a, b in split_rows(self.rows, CORES)
+        ]
+        tasks += [(table, f"TABLE {table}") for table in ("countries", "products", "campaigns")]
+        copy_from_postgres(connection, workbench, self, tasks)

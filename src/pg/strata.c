@@ -4,9 +4,9 @@
 #include "fmgr.h"
 
 #include "pg/executor/nodes/nodes.h"
-#include "pg/planner/paths/hooks.h"
 #include "pg/planner/base/settings.h"
-#include "pg/table/segment/handler.h"
+#include "pg/planner/paths/hooks.h"
+#include "pg/table/am/handler.h"
 
 PG_MODULE_MAGIC;
 
@@ -21,4 +21,5 @@ void _PG_init(void)
     query_send_init();
     query_store_init();
     scan_node_init();
+    change_batches_init();
 }

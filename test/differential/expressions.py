@@ -1,159 +1,117 @@
 """Random typed expressions."""
 
+from __future__ import annotations
+
 import re
-from random import Random
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
+from differential.dice import Dice
+from differential.grammar import BRACKETS, FOR_ANY_TYPE, GRAMMAR, OPAQUE, RAISING, UNREACHED
+from differential.patterns import some_pattern
 from differential.syntax import Node, listing
-from differential.values import TYPES, some_value
+from differential.values import some_type, some_value
 
-# For each type, the ways to make one. <type> is an operand, <T> any type, <=type> a constant, [a|b] a choice.
-GRAMMAR = {
-    "bool": [
-        *["<T> [=|<>|<|<=|>|>=] <=T>"] * 6,
-        *["<T> [=|<>|<|<=|>|>=] <T>"] * 2,
-        *["<bool> [AND|OR] <bool>"] * 4,
-        "<T> [|NOT] BETWEEN <=T> AND <=T>",
-        "<T> [|NOT] IN (<=T>, <=T>, <=T>)",
-        "<T> IS [|NOT] NULL",
-        "<T> IS [|NOT] DISTINCT FROM <T>",
-        "(<T>, <int>) [<|>=] (<T>, <int>)",
-        "NOT <bool>",
-        "<bool> IS [|NOT] [TRUE|FALSE|UNKNOWN]",
-        "<int> [=|<|>=] <bigint>",
-        "<numeric> [=|<|>=] <int>",
-        "<date> [=|<|<=|>] <timestamp>",
-        "<timestamptz> [=|<|>=] <date>",
-        "<text> [|NOT] LIKE '[a%|%b|%1%|_|%a%c%|__%|ä%|5\\%|%]'",
-        "<text> [ILIKE 'A%'|~ '^1+.'|^@ 'a'|< 'b' COLLATE \"en-x-icu\"]",
-        "<timestamp> - <timestamp> > interval '[1 day|-3 hours|1 month]'",
-    ],
-    "int": [
-        *["<int> [+|-] <int>"] * 2,
-        "<int> [*|&|#] <int>",
-        "<int> [/|%] [3|7|-2|256|1000]",
-        "<int> [/|%] nullif(<int>, 0)",
-        "<int> / <int>",
-        "[-|abs|~](<int>)",
-        "<int> >> [1|8]",
-        "<[bigint|numeric|float8|bool]>::int",
-        "[length|octet_length](<text>)",
-        "<date> - <date>",
-        "strpos(<text>, <text>)",
-        "width_bucket(<[numeric|float8]>, [0|-2.5], [3|100], [1|7|20])",
-    ],
-    "bigint": [
-        "<bigint> [+|-|*|&] <[bigint|int]>",
-        "<bigint> [/|%] [10|-3|4294967296]",
-        "<[int|numeric]>::bigint",
-    ],
-    "numeric": [
-        *["<numeric> [+|-|*] <[numeric|int]>"] * 3,
-        "<numeric> [/|%] [3|0.7|-100.00]",
-        "<numeric> [/|%] nullif(<numeric>, 0)",
-        "[-|abs|sign|floor|ceil|round|trunc](<numeric>)",
-        "[round|trunc](<numeric>, [-1|1|3])",
-        "[floor|ceil|round|trunc](<numeric> / [3|0.7|300|nullif(abs(<numeric>), 0)])",
-        "round(<numeric> / [8|0.3|nullif(abs(<int>), 0)], [1|2|9])",
-        "<[int|bigint|float8]>::numeric",
-        "<numeric>::numeric([9,1|12,4])",
-        "extract([year|quarter|month|week|day|dow|doy|isoyear|epoch] FROM <[date|timestamp|timestamptz]>)",
-        "extract([hour|minute|second|milliseconds] FROM <[timestamp|timestamptz]>)",
-        "extract([epoch|day|hour] FROM <timestamptz> - <timestamptz>)",
-        "extract([year|month|day] FROM age(<timestamp>, <timestamp>))",
-    ],
-    "float8": [
-        *["<float8> [+|-|*] <float8>"] * 2,
-        "<float8> / nullif(<float8>, 0)",
-        "[-|abs|floor|ceil|round|trunc](<float8>)",
-        "sqrt(abs(<float8>))",
-        "<[int|bigint|numeric|float8]>::[float4|float8]",
-        "date_part('[month|second|epoch]', <[timestamp|timestamptz]>)",
-    ],
-    "text": [
-        "substr(<text>, [0|1|2], [0|1|3])",
-        "substr(<text>, <int> % 4)",
-        "[left|right](<text>, [1|2])",
-        "[rtrim|ltrim|trim|upper|md5](<text>)",
-        "split_part(<text>, '[a|1|b]', [1|2|3])",
-        "<text> || '[|x]'",
-        "<[bool|date]>::text",
-        "to_char(<timestamptz>, '[YYYY-MM|HH24:MI|Dy HH]')",
-    ],
-    "date": ["<date> [+|-] <int> % 500", "<[timestamp|timestamptz]>::date"],
-    "timestamp": [
-        "<[timestamp|date]> [+|-] interval '[1 month|1 year 2 days|90 minutes]'",
-        "date_trunc('[second|hour|day|week|month|quarter|year]', <timestamp>)",
-        "<timestamptz> AT TIME ZONE '[UTC|America/New_York|Asia/Kathmandu]'",
-        "date_bin('[7 min|2 days]', <timestamp>, '2001-01-01')",
-        "<[date|timestamptz]>::timestamp",
-    ],
-    "timestamptz": [
-        "<timestamptz> [+|-] interval '[1 month|1 day|24 hours]'",
-        "<timestamptz> + <int> % 99 * interval '1 day'",
-        "date_trunc('[hour|day|week|month]', <timestamptz>)",
-        "<timestamp> AT TIME ZONE '[America/New_York|Australia/Lord_Howe]'",
-        "<[date|timestamp]>::timestamptz",
-    ],
-    "uuid": [],
-}
-FOR_ANY_TYPE = [
-    "CASE WHEN <bool> THEN <R> [ELSE <R>|WHEN <bool> THEN <R>|] END",
-    "[coalesce|nullif|greatest|least](<R>, <R>)",
-]
-
-Scope = list[Node]
-
-
-def choose_alternatives(random: Random, rule: str) -> str:
-    return re.sub(r"\[([^]]*)\]", lambda match: random.choice(match[1].split("|")), rule)
-
-
-def constant(random: Random, type_: str) -> Node:
-    value = "NULL" if random.random() < 0.02 else some_value(random, type_, 0.04)
-    return Node(f"{value}::{type_}", type=type_)
-
-
-def type_in(random: Random, scope: Scope) -> str:
-    return (random.choice(scope).type if scope else None) or random.choice(TYPES)
-
-
-def expression(random: Random, scope: Scope, type_: str, depth: int) -> Node:
-    columns = [column for column in scope if column.type == type_]
-    if not columns and depth == 0 and random.random() < 0.5:
-        depth = 1
-    if depth <= 0 or (columns and random.random() < (0.05 if type_ == "bool" else 0.35)):
-        return random.choice(columns) if columns and random.random() < 0.9 else constant(random, type_)
-    rule = random.choice(GRAMMAR[type_] if GRAMMAR[type_] and random.random() < 0.85 else FOR_ANY_TYPE)
-    return expand(random, scope, rule, type_, depth - 1)
-
-
-def expand(random: Random, scope: Scope, rule: str, type_: str, depth: int) -> Node:
-    """An expression of `type_` by one rule of the grammar."""
-    variables = {"T": type_in(random, scope), "R": type_}
-    operands: list[Node] = []
-
-    def operand(match: re.Match[str]) -> str:
-        wanted = variables.get(match[2], match[2])
-        operands.append(constant(random, wanted) if match[1] else expression(random, scope, wanted, depth))
-        return f"{{{len(operands) - 1}}}"
-
-    template = re.sub(r"<(=?)(\w+)>", operand, choose_alternatives(random, rule))
-    return Node(f"({template})", tuple(operands), type_, simplest="true" if type_ == "bool" else None)
-
-
-def any_expression(random: Random, scope: Scope) -> Node:
-    return expression(random, scope, type_in(random, scope), random.choice([0, 0, 1, 1, 2, 3]))
-
-
-def condition(random: Random, scope: Scope) -> Node:
-    if random.random() < 0.04:
-        value = any_expression(random, scope)
-        items = [constant(random, str(value.type)) for _ in range(random.randint(2, 40))]
-        return Node("({0} IN ({1}))", (value, listing(items)), "bool", simplest="true")
-    return expression(random, scope, "bool", random.choice([1, 1, 1, 2, 3]))
+# What makes equal values print alike: 1.0 and 1.00, 0 and -0, a day and 24 hours.
+CANONICAL = {"numeric": "round({0}, 5)", "float8": "({0} + 0)", "interval": "justify_interval({0})"}
 
 
 def canonical(value: Node) -> Node:
-    """Which of 1.0 and 1.00, or of 0 and -0, stands for both depends on the order of the rows."""
-    template = {"numeric": "round({0}, 5)", "float8": "({0} + 0)"}.get(str(value.type), "{0}")
-    return Node(template, (value,))
+    """For where one value stands for its equals. Which of them does depends on the order of the rows."""
+    if value.canonical or value.type not in CANONICAL:
+        return value
+    return Node(CANONICAL[value.type], (value,), value.type, canonical=True)
+
+
+@dataclass
+class Scope:
+    """Makes expressions over `columns`. `subquery` makes one of a given type, if any may stand here."""
+
+    dice: Dice
+    columns: list[Node]
+    opaque_share: float
+    subquery: Callable[[str], Node | None] = lambda _: None
+
+    def over(self, columns: list[Node]) -> Scope:
+        return Scope(self.dice, columns, self.opaque_share)
+
+    def some_type(self) -> str:
+        return self.dice.choice(self.columns).type if self.columns else some_type(self.dice)
+
+    def constant(self, type_: str, beside: Node | None = None) -> Node:
+        """Mostly a value that the expression `beside` it may have."""
+        samples = (
+            [value for node in beside.walk() if node.type == type_ for value in node.samples]
+            if beside
+            else []
+        )
+        if samples and self.dice.chance(0.8):
+            value = self.dice.choice(samples)
+        else:
+            value = "NULL" if self.dice.chance(0.02) else some_value(self.dice, type_, 0.03)
+        return Node(f"{value}::{type_}", type=type_)
+
+    def never(self) -> Node:
+        """Nothing tells the planner that it is false."""
+        tests = {"int": "= -77777", "bigint": "= -77777", "text": "= 'nowhere'", "date": "= '1234-05-06'"}
+        columns = [column for column in self.columns if column.type in tests]
+        column = self.dice.choice(columns or [Node("steady(1)", type="int")])
+        return Node(f"({{0}} {tests[column.type]})", (column,), "bool")
+
+    def expression(self, type_: str, depth: int) -> Node:
+        dice = self.dice
+        if dice.chance(self.opaque_share):
+            return self.expand(dice.choice(OPAQUE).replace("::R", f"::{type_}"), type_, depth - 1)
+        if dice.chance(0.04) and (subquery := self.subquery(type_)):
+            return subquery
+        columns = [column for column in self.columns if column.type == type_]
+        if not columns and depth == 0 and type_ in GRAMMAR and dice.chance(0.5):
+            return self.expand(dice.choice(GRAMMAR[type_]), type_, -1)
+        if depth <= 0 or (columns and dice.chance(0.05 if type_ == "bool" else 0.35)):
+            return dice.choice(columns) if columns and dice.chance(0.92) else self.constant(type_)
+        rules = GRAMMAR[type_] if type_ in GRAMMAR and dice.chance(0.85) else FOR_ANY_TYPE
+        return self.expand(dice.choice(rules), type_, depth - 1)
+
+    def operand(self, mark: str, type_: str, depth: int, first: Node | None) -> Node:
+        if type_ == "never":
+            return self.never()
+        if type_ == "pattern":
+            return Node(f"'{some_pattern(self.dice)}'::text", type="pattern")
+        if mark == "!":
+            return Node(self.dice.spell(self.dice.choice(RAISING)), (self.constant(type_),), type_)
+        return self.constant(type_, first) if mark == "=" else self.expression(type_, depth)
+
+    def expand(self, rule: str, type_: str, depth: int) -> Node:
+        """An expression of `type_` by one rule of the grammar."""
+        variables = {"T": self.some_type(), "R": type_}
+        operands: list[Node] = []
+
+        def placeholder(match: re.Match[str]) -> str:
+            operands.append(
+                self.operand(match[1], variables.get(match[2], match[2]), depth, next(iter(operands), None))
+            )
+            return f"{{{len(operands) - 1}}}"
+
+        template = re.sub(r"<([=!]?)(\w+)>", placeholder, self.dice.spell(rule).translate(BRACKETS))
+        return Node(f"({template})", tuple(operands), type_, simplest="true" if type_ == "bool" else None)
+
+    def varying(self, type_: str, depth: int) -> Node:
+        """An expression that seldom is a mere constant."""
+        for _ in range(4):
+            found = self.expression(type_, depth)
+            if any(node in self.columns for node in found.walk()):
+                break
+        return found
+
+    def any_expression(self) -> Node:
+        type_ = self.some_type() if self.dice.chance(0.85) else some_type(self.dice)
+        return self.varying(type_, self.dice.choice([0, 0, 0, 1, 1, 2, 3]))
+
+    def condition(self) -> Node:
+        if self.dice.chance(0.04):
+            value = self.any_expression()
+            items = [self.constant(value.type, value) for _ in range(self.dice.randint(2, 40))]
+            return Node("({0} IN ({1}))", (value, listing(items)), "bool", simplest="true")
+        if self.dice.chance(0.02):
+            return self.expand(self.dice.choice(UNREACHED), "bool", 0)
+        return replace(self.varying("bool", self.dice.choice([1, 1, 1, 2, 3])), simplest="true")

@@ -1,185 +1,206 @@
-"""Random queries whose rows do not depend on the plan."""
+"""Random queries. Only the top level may leave it to the plan which rows come, and in what order."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from itertools import count
-from random import Random
 
-from differential.expressions import Scope, any_expression, canonical, condition, expand, expression, type_in
+from differential.aggregates import aggregates, family
+from differential.dice import Dice
+from differential.expressions import Scope, canonical
+from differential.relations import Relation, compound, from_clause, link
 from differential.schema import Table
+from differential.selects import Select
+from differential.subqueries import scalar_subquery, subquery_test
 from differential.syntax import NOTHING, Node, listing, optional, phrase
+from differential.windows import DIRECTION, window_calls
 
-# Floats are summed as small integers, which gives the same result in any order.
-WHOLE_FLOAT = "round(least(greatest(<float8>, -1e6), 1e6))"
-AGGREGATES = [
-    *[("count(*)", "bigint")] * 2,
-    ("count([|DISTINCT] <T>)", "bigint"),
-    ("sum([|||DISTINCT] <int>)", "bigint"),
-    ("[sum|avg](<[bigint|numeric]>)", "numeric"),
-    ("[sum|avg](<numeric>)", "numeric"),
-    ("[avg|var_pop|var_samp|stddev](<[int|numeric]>::numeric)", "numeric"),
-    (f"[sum|avg]({WHOLE_FLOAT})", "float8"),
-    ("[bool_and|bool_or](<bool>)", "bool"),
-    ("percentile_cont([0|0.25|0.5|0.9]) WITHIN GROUP (ORDER BY <int>)", "float8"),
-    *[("[min|max](<R>)", "any")] * 3,
-    ("percentile_disc([0.1|0.5|1]) WITHIN GROUP (ORDER BY <R>)", "any"),
-]
-
-
-@dataclass
-class Relation:
-    """`ids` tell its rows apart. `large` says that only an id may join it with another large one."""
-
-    node: Node
-    scope: Scope
-    ids: Scope
-    large: bool
+# No join or correlated subquery pairs many more rows than this, unless one table has more.
+MOST_PAIRS = 150000
+SEAMS = ["filter", "join condition", "group key", "aggregate", "having", "sort key"]
 
 
 class Generator:
-    def __init__(self, random: Random, tables: list[Table]) -> None:
-        self.random = random
+    """Makes one query. Each join, subquery and CTE uses up one of `nestings_left`."""
+
+    def __init__(self, dice: Dice, tables: list[Table]) -> None:
+        self.dice = dice
         self.tables = tables
-        self.aliases = count()
+        self.most_rows = max(MOST_PAIRS, tables[0].rows)
+        self.nestings_left = dice.weighted({0: 5, 1: 5, 2: 3, 3: 2, 6: 1})
+        self.opaque_share = dice.choice([0, 0, 0, 0, 0, 0.04, 0.15])
+        self.seam = dice.choice([*SEAMS, "group key"]) if dice.chance(0.45) else None
+        self.nestings_left += self.seam == "join condition"
+        self.has_changing_columns = dice.chance(0.08)
+        self.ctes: list[Relation] = []
+        self.outer: list[Relation] = []
+        self.numbers = count(1)
 
-    def chance(self, share: float) -> bool:
-        return self.random.random() < share
+    def alias(self, prefix: str) -> str:
+        return f"{prefix}{next(self.numbers)}"
 
-    def table(self, table: Table) -> Relation:
-        alias = f"t{next(self.aliases)}"
-        scope = [
-            Node(f"{alias}.{c.name}{'::text' if c.declaration == 'char(6)' else ''}", type=c.type)
-            for c in table.columns
-        ]
-        return Relation(Node(f"{table.name} {alias}"), scope, scope[:1], table.rows > 200)
+    def may_nest(self) -> bool:
+        return self.nestings_left > 0
 
-    def derived(self, first: bool, depth: int) -> Relation:
-        source = self.source(first, depth - 1)
-        outputs, query = (
-            self.grouped(source, depth - 1) if self.chance(0.6) else self.plain(source, depth - 1)
-        )
-        if self.chance(0.2):
-            other = self.source(False, 0)
-            values = [expression(self.random, other.scope, str(output.type), 1) for output in outputs]
-            query = phrase("{0} UNION ALL SELECT {1} FROM {2}", query, listing(values), other.node)
-        if self.chance(0.15):
-            query = phrase("WITH w AS MATERIALIZED ({0}) SELECT * FROM w", query)
-        if self.chance(0.15):  # a limit that no result reaches makes it a feed
-            query = phrase("SELECT * FROM ({0}) fed LIMIT 1e12", query)
-        alias = f"s{next(self.aliases)}"
-        names = [f"c{i}" for i in range(len(outputs))]
-        scope = [Node(f"{alias}.{name}", type=o.type) for name, o in zip(names, outputs, strict=True)]
-        return Relation(phrase(f"({{0}}) {alias}({', '.join(names)})", query), scope, [], source.large)
+    @contextmanager
+    def within(self, outer: Relation) -> Iterator[None]:
+        """The queries that are made meanwhile may refer to the rows of `outer`."""
+        self.outer.append(outer)
+        yield
+        self.outer.pop()
 
-    def item(self, first: bool, depth: int) -> Relation:
-        if depth > 0 and self.chance(0.2):
-            return self.derived(first, depth)
-        return self.table(
-            self.tables[0] if first and self.chance(0.8) else self.random.choice(self.tables[1:])
-        )
+    def at(self, place: str, value: Node) -> Node:
+        """Where the query has its seam, PostgreSQL must mostly compute the value, or one of its operands."""
+        if place != self.seam or self.dice.chance(0.25):
+            return value
+        hidden = self.dice.choice([value, *(child for child in value.children if child.type)])
+        opaque = Node(self.dice.spell("[opaque|steady]({0})"), (hidden,), hidden.type, hidden.canonical)
+        return value.substituted(hidden, opaque)
 
-    def equality(self, left: Scope, right: Scope) -> Node:
-        shared = [a.type for a in left for b in right if a.type == b.type]
-        type_ = str(self.random.choice(shared or ["int"]))
-        sides = (expression(self.random, scope, type_, self.chance(0.2)) for scope in (left, right))
-        return phrase("{0} IS NOT DISTINCT FROM {1}" if self.chance(0.04) else "{0} = {1}", *sides)
+    def scope(self, relation: Relation, nests: bool = True) -> Scope:
+        def subquery(type_: str) -> Node | None:
+            if not nests or not self.may_nest():
+                return None
+            return (
+                subquery_test(self, relation) if type_ == "bool" else scalar_subquery(self, relation, type_)
+            )
 
-    def link(self, left: Scope, right: Scope) -> Node:
-        terms = [self.equality(left, right) for _ in range(self.random.choice([1, 1, 1, 2]))]
-        if self.chance(0.3):
-            terms.append(condition(self.random, left + right))
-        return listing(terms, " AND ")
+        columns = relation.columns
+        if nests and self.outer and self.dice.chance(0.3):
+            columns = [*columns, *self.dice.choices(self.dice.choice(self.outer).columns, k=2)]
+        return Scope(self.dice, columns, self.opaque_share, subquery)
 
-    def source(self, first: bool, depth: int) -> Relation:
-        left = self.item(first, depth)
-        for _ in range(self.random.choices([0, 1, 2], [5, 4, 1])[0] if depth > 0 else 0):
-            if left.ids and self.chance(0.25):
-                right = self.table(self.tables[0])
-                link = phrase("{0} = {1}", self.random.choice(left.ids), right.ids[0])
-            else:
-                right = self.item(False, depth)
-                link = self.link(left.scope, right.scope)
-            kind = self.random.choices(["", "LEFT", "RIGHT", "FULL"], [5, 3, 1, 1])[0]
-            node = phrase(f"{{0}} {kind} JOIN {{1}} ON {{2}}", left.node, right.node, link)
-            node = replace(node, simplest=str(left.node))
-            ids = left.ids + right.ids if left.ids and right.ids else []
-            left = Relation(node, left.scope + right.scope, ids, left.large or right.large)
-        return left
-
-    def subquery_test(self, outer: Relation, depth: int) -> Node:
-        inner = self.item(not outer.large, depth - 1)
-        type_ = type_in(self.random, inner.scope)
-        value = expression(self.random, outer.scope, type_, 0)
-        where = (
-            self.link(outer.scope, inner.scope) if self.chance(0.6) else condition(self.random, inner.scope)
-        )
-        rest = phrase("FROM {0} WHERE {1}", inner.node, where)
-        form = self.random.choice(["EXISTS", "NOT EXISTS", "IN", "NOT IN", "< ANY", ">= ALL", "<", "="])
-        if "EXISTS" in form:
-            test = phrase(f"{form} (SELECT {{0}})", rest)
-        elif form in ("<", "="):
-            result = self.aggregate(inner.scope)
-            value = expression(self.random, outer.scope, str(result.type), 1)
-            test = phrase(f"{{0}} {form} (SELECT {{1}} {{2}})", value, result, rest)
-        else:
-            item = expression(self.random, inner.scope, type_, self.chance(0.2))
-            test = phrase(f"{{0}} {form} (SELECT {{1}} {{2}})", value, item, rest)
-        return phrase("({0} OR {1})", condition(self.random, outer.scope), test) if self.chance(0.2) else test
-
-    def where(self, source: Relation, depth: int) -> Node:
-        terms = [condition(self.random, source.scope) for _ in range(self.random.choice([0, 0, 1, 1, 1, 2]))]
-        if depth > 0 and self.chance(0.25):
-            terms.append(self.subquery_test(source, depth))
+    def where(self, source: Relation) -> Node:
+        scope = self.scope(source)
+        terms = [self.at("filter", scope.condition()) for _ in range(self.dice.choice([0, 0, 0, 1, 1, 1, 2]))]
+        if self.outer and self.dice.chance(0.7):
+            terms.append(link(self, self.dice.choice([*self.outer, self.outer[-1]]), source))
+        if self.may_nest() and self.dice.chance(0.35):
+            test = subquery_test(self, source)
+            terms.append(phrase("({0} OR {1})", scope.condition(), test) if self.dice.chance(0.2) else test)
         return optional("WHERE {0}", listing(terms, " AND ")) if terms else NOTHING
 
-    def aggregate(self, scope: Scope) -> Node:
-        rule, type_ = self.random.choice(AGGREGATES)
-        picks_a_value = type_ == "any"
-        if picks_a_value:
-            type_ = type_in(
-                self.random, [c for c in scope if c.type not in ("bool", "uuid")] or [Node("", type="int")]
-            )
-        if self.chance(0.15):
-            rule += " FILTER (WHERE <bool>)"
-        result = expand(self.random, scope, rule, type_, self.random.choice([0, 0, 1, 2]))
-        wrapper = canonical(result) if picks_a_value else phrase("{0}", result)
-        return replace(wrapper, children=(replace(result, type=None, simplest=None),), type=type_)
+    def grouping(self, source: Relation, keys: list[Node]) -> Node:
+        form = self.dice.weighted({"{0}": 20, "ROLLUP ({0})": 1, "CUBE ({0})": 1, "GROUPING SETS ({0})": 1})
+        # Before release 18, PostgreSQL forgets that a grouping set can make a constant NULL.
+        if not all(any(node in source.columns for node in key.walk()) for key in keys):
+            form = "{0}"
+        # Nor does it know a key with a subquery again, and so takes its columns from any row of the group.
+        if any("SELECT" in str(key) for key in keys):
+            form = "{0}"
+        return optional(f"GROUP BY {form}", listing(keys)) if keys else NOTHING
 
-    def grouping(self, keys: list[Node]) -> Node:
-        form = self.random.choices(["{0}", "ROLLUP ({0})", "CUBE ({0})"], [14, 1, 1])[0]
-        return phrase(f"GROUP BY {form}", listing(keys)) if keys else NOTHING
-
-    def grouped(self, source: Relation, depth: int) -> tuple[Scope, Node]:
+    def grouped(self, source: Relation) -> tuple[Select, Scope]:
+        """The scope is that of the groups. Some of its aggregates are not in the select list."""
+        dice, scope = self.dice, self.scope(source)
+        coarse = scope.over(
+            [column for column in source.columns if 0 < len(column.samples) < 10] or source.columns
+        )
+        key_scope = coarse if dice.chance(0.5) else scope
         keys = [
-            any_expression(self.random, source.scope) for _ in range(self.random.choice([0, 1, 1, 1, 2, 3]))
+            self.at("group key", key_scope.any_expression())
+            for _ in range(dice.choice([0, 1, 1, 1, 1, 2, 3]))
         ]
-        results = [self.aggregate(source.scope) for _ in range(self.random.randint(1, 4))]
-        outputs = [replace(canonical(key), type=key.type) for key in keys] + results
-        if self.chance(0.15):
-            outputs.append(any_expression(self.random, outputs))
-        having = optional("HAVING {0}", condition(self.random, results)) if self.chance(0.2) else NOTHING
-        parts = (listing(outputs), source.node, self.where(source, depth), self.grouping(keys), having)
-        return outputs, phrase("SELECT {0} FROM {1} {2} {3} {4}", *parts)
+        disguised = partial(self.at, "aggregate")
+        if dice.chance(0.4 if self.seam == "group key" else 0.05):
+            results = family(scope, disguised) + family(scope, disguised)
+        else:
+            results = aggregates(scope, dice.randint(1, 6), disguised)
+        shown = [*map(canonical, keys), *results[: dice.randint(1, 6)]]
+        groups = scope.over([*map(canonical, keys), *results])
+        if dice.chance(0.15):
+            shown.append(groups.any_expression())
+        if dice.chance(0.3):
+            dice.shuffle(shown)
+        having = NOTHING
+        if dice.chance(0.8 if self.seam == "having" else 0.15):
+            having = optional("HAVING {0}", self.at("having", groups.condition()))
+        body = phrase(
+            "FROM {0} {1} {2} {3}", source.node, self.where(source), self.grouping(source, keys), having
+        )
+        return Select(listing(shown), body), groups
 
-    def plain(self, source: Relation, depth: int) -> tuple[Scope, Node]:
-        outputs = [any_expression(self.random, source.scope) for _ in range(self.random.randint(1, 4))]
-        distinct = "DISTINCT" if self.chance(0.25) else ""
-        if distinct:
-            outputs = [replace(canonical(output), type=output.type) for output in outputs]
-        parts = (listing(outputs), source.node, self.where(source, depth))
-        return outputs, phrase(f"SELECT {distinct} {{0}} FROM {{1}} {{2}}", *parts)
+    def plain(self, source: Relation) -> tuple[Select, Scope]:
+        scope = self.scope(source)
+        outputs = [scope.any_expression() for _ in range(self.dice.randint(1, 4))]
+        return Select(listing(outputs), phrase("FROM {0} {1}", source.node, self.where(source))), scope
 
-    def top_rows(self, outputs: Scope, query: Node) -> Node:
-        """Sorts by every column, and then by how they print, so that ties are the same rows."""
-        direction = self.random.choice(["", "DESC", "DESC NULLS LAST", "NULLS FIRST"])
-        names = [f"c{i}" for i in range(len(outputs))]
-        order = ", ".join([f"{self.random.choice(names)} {direction}", *(f"{name}::text" for name in names)])
-        limit = self.random.choice(["0", "1", "5", "100", "3 OFFSET 2"])
-        text = f"SELECT * FROM ({{0}}) top({', '.join(names)}) ORDER BY {order} LIMIT {limit}"
-        return Node(text, (replace(query, type="query"),), "query")
+    def windowed(self, select: Select, scope: Scope) -> tuple[Select, Scope]:
+        columns = [*select.outputs.children, *self.dice.choices(scope.columns, k=2)]
+        columns = list(dict.fromkeys(map(canonical, self.dice.sample(columns, min(4, len(columns))))))
+        outputs = [*columns, *window_calls(scope.over(columns))]
+        if self.dice.chance(0.2):
+            outputs.append(scope.over(outputs).any_expression())
+        return replace(select, outputs=listing(outputs)), scope.over(outputs)
 
-    def query(self) -> Node:
-        self.aliases = count()
-        depth = self.random.choice([0, 1, 1, 2])
-        source = self.source(True, depth)
-        outputs, query = self.grouped(source, depth) if self.chance(0.8) else self.plain(source, depth)
-        return self.top_rows(outputs, query) if self.chance(0.15) else query
+    def sort_key(self, value: Node) -> Node:
+        return phrase(self.dice.spell(DIRECTION), value)
+
+    def ordered(self, select: Select, scope: Scope, is_total: bool) -> Select:
+        """Under a total order, tied rows print alike."""
+        dice, outputs = self.dice, list(select.outputs.children)
+        if is_total:
+            outputs = [canonical(output) for output in outputs]
+        values = [
+            dice.choice(outputs) if select.distinct != NOTHING or dice.chance(0.6) else scope.any_expression()
+            for _ in range(dice.choice([1, 1, 2, 3]))
+        ]
+        if select.distinct == NOTHING:
+            values = [self.at("sort key", value) for value in values]
+        if select.distinct == NOTHING and values[0].type == "text" and dice.chance(0.3):
+            values[0] = Node('({0} COLLATE "en-x-icu")', (values[0],), "text")
+        keys = listing([self.sort_key(value) for value in values + (outputs if is_total else [])])
+        return replace(select, outputs=listing(outputs), keys=replace(keys, canonical=is_total))
+
+    def limited(self, select: Select) -> Select:
+        limit = self.dice.weighted({0: 0.3, 1: 3, 5: 4, 100: 3, 2000: 1})
+        # PostgreSQL may run the select list's subqueries only for those of the tied rows that it returns.
+        with_ties = bool(select.keys.children) and (self.dice.chance(0.1) or "SELECT" in str(select.outputs))
+        return replace(
+            select, limit=limit, offset=self.dice.choice([0, 0, 0, 0, 0, 1, 2, 30]), with_ties=with_ties
+        )
+
+    def arranged(self, select: Select, scope: Scope, is_top: bool) -> Select:
+        dice = self.dice
+        if dice.chance(0.04):
+            select = self.ordered(select, scope, is_total=True)
+            return replace(select, distinct=phrase("DISTINCT ON ({0})", select.keys.children[0].children[0]))
+        if dice.chance(0.1):
+            outputs = listing([canonical(output) for output in select.outputs.children])
+            select = replace(select, outputs=outputs, distinct=Node("DISTINCT", simplest=""))
+        if dice.chance(0.4 if is_top else 0.15) or self.seam == "sort key":
+            select = self.ordered(select, scope, is_total=not is_top)
+            return self.limited(select) if dice.chance(0.55) else select
+        return self.limited(select) if is_top and dice.chance(0.03) else select
+
+    def common_table(self, most: int) -> Node:
+        self.nestings_left -= 1
+        select, rows = self.select(self.dice.choice([most, 400]), is_top=False)
+        name = self.alias("w")
+        self.ctes.append(Relation(Node(name), list(select.outputs.children), rows))
+        return optional(self.dice.spell(f"WITH {name} AS [|MATERIALIZED] ({{0}})"), select.node())
+
+    def select(self, most: int, is_top: bool) -> tuple[Select, int]:
+        """A query over about `most` rows at most, and how many it may return."""
+        outer_ctes = list(self.ctes)
+        head = self.common_table(most) if self.may_nest() and self.dice.chance(0.1) else NOTHING
+        source = from_clause(self, most)
+        select, scope = (
+            self.grouped(source) if self.dice.chance(0.68 if is_top else 0.5) else self.plain(source)
+        )
+        if self.dice.chance(0.2):
+            select, scope = self.windowed(select, scope)
+        select = replace(self.arranged(select, scope, is_top), head=head)
+        self.ctes = outer_ctes
+        return select, source.rows
+
+    def query(self) -> Select:
+        if self.dice.chance(0.94):
+            return self.select(self.most_rows, is_top=True)[0]
+        members = compound(self, *self.select(self.most_rows, is_top=False), self.most_rows, is_top=True)
+        select = Select(listing(members.columns), phrase("FROM {0}", members.node), is_compound=True)
+        if self.dice.chance(0.5):
+            keys = [self.sort_key(self.dice.choice(members.columns)) for _ in range(self.dice.randint(1, 3))]
+            select = replace(select, keys=listing(keys))
+        return self.limited(select) if self.dice.chance(0.3) else select

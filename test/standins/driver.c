@@ -8,9 +8,11 @@
 #include <string.h>
 
 #define DRIVER_VERSION 13000
+#define ARCHITECTURE 90
 
 enum {
     ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
+    ATTRIBUTE_INTEGRATED = 18,
     ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
     ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM = 91,
@@ -63,11 +65,16 @@ EXPORT Result cuInit(unsigned flags)
     return CUDA_SUCCESS;
 }
 
+static int chosen(const char *variable, int usual)
+{
+    const char *value = getenv(variable);
+    return value ? (int)strtol(value, NULL, 10) : usual;
+}
+
 EXPORT Result cuDriverGetVersion(int *version)
 {
     ENTER(NEED_NOTHING);
-    const char *chosen = getenv("STRATA_CUDA_DRIVER_VERSION");
-    *version = chosen ? (int)strtol(chosen, NULL, 10) : DRIVER_VERSION;
+    *version = chosen("STRATA_CUDA_DRIVER_VERSION", DRIVER_VERSION);
     return CUDA_SUCCESS;
 }
 
@@ -87,10 +94,12 @@ EXPORT Result cuDeviceGetName(char *name, int capacity, int device)
 
 EXPORT Result cuDeviceGetAttribute(int *value, int attribute, int device)
 {
-    static const int attributes[][2] = {
+    int architecture = chosen("STRATA_CUDA_ARCHITECTURE", ARCHITECTURE);
+    const int attributes[][2] = {
         {ATTRIBUTE_MULTIPROCESSOR_COUNT, 2},
-        {ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
-        {ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
+        {ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, architecture / 10},
+        {ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, architecture % 10},
+        {ATTRIBUTE_INTEGRATED, chosen("STRATA_CUDA_INTEGRATED", 0)},
         {ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, 1},
     };
     ENTER(NEED_INIT);

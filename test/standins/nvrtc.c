@@ -19,6 +19,17 @@
 #include "faults.h"
 #include "kernel.h"
 
+#ifndef MAJOR_VERSION
+#define MAJOR_VERSION 13
+#endif
+
+/* As NVRTC 12.0 and 13.0 list them. */
+#if MAJOR_VERSION == 12
+static const int architectures[] = {50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90};
+#else
+static const int architectures[] = {75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121};
+#endif
+
 /* The numbers of nvrtc.h. */
 typedef enum Result {
     NVRTC_SUCCESS = 0,
@@ -192,8 +203,22 @@ static void free_program(Program *program)
 EXPORT Result nvrtcVersion(int *major, int *minor)
 {
     ENTER(true);
-    *major = 13;
+    *major = MAJOR_VERSION;
     *minor = 0;
+    return NVRTC_SUCCESS;
+}
+
+EXPORT Result nvrtcGetNumSupportedArchs(int *count)
+{
+    ENTER(true);
+    *count = sizeof(architectures) / sizeof(*architectures);
+    return NVRTC_SUCCESS;
+}
+
+EXPORT Result nvrtcGetSupportedArchs(int *supported)
+{
+    ENTER(true);
+    memcpy(supported, architectures, sizeof(architectures));
     return NVRTC_SUCCESS;
 }
 

@@ -20,7 +20,9 @@ typedef decltype(sizeof(0)) size_t;
 #define gridDim (standin_kernel.grid_size)
 
 extern "C" {
-double sqrt(double);
+double sqrt(double), cbrt(double), log(double), log10(double), exp(double), pow(double, double);
+double sin(double), cos(double), tan(double), asin(double), acos(double), atan(double), atan2(double, double);
+double sinh(double), cosh(double), tanh(double);
 double rint(double);
 double floor(double);
 double ceil(double);
@@ -112,6 +114,7 @@ template <class T> auto __shfl_down_sync(unsigned mask, T value, unsigned delta)
 STANDIN_ATOMIC(atomicAdd, old + value)
 STANDIN_ATOMIC(atomicMax, value > old ? value : old)
 STANDIN_ATOMIC(atomicOr, old | value)
+STANDIN_ATOMIC(atomicXor, old ^ value)
 STANDIN_ATOMIC(atomicExch, value)
 
 template <class T>
@@ -122,7 +125,6 @@ T atomicCAS(T *address, typename standin::Same<T>::Type expected, typename stand
 }
 
 #define __ldg(address) (*(address))
-#define __ldcg(address) (*(address))
 #define __popc(value) __builtin_popcount(value)
 #define __ffs(value) __builtin_ffs(value)
 

@@ -30,8 +30,10 @@ static void follow_step(const Program *program, const Step *step, i32 stage)
         CHECK(program->exprs[step->condition].type == TYPE_BOOL);
     if (step->kind == STEP_FILTER)
         return;
-    CHECK(step->stage >= 0 && step->stage < stage);
     follow_exprs(program, step->keys);
+    if (step->kind == STEP_REPEAT)
+        return;
+    CHECK(step->stage >= 0 && step->stage < stage);
     for (i32 key = 0; key < step->keys.count; key++)
         CHECK(stage_column_type(program, &program->stages[step->stage],
                                 program->lists[step->stage_keys.first + key]) < TYPE_COUNT);
@@ -42,7 +44,7 @@ static void follow_stage(const Program *program, i32 index)
     const Stage *stage = &program->stages[index];
     for (i32 i = 0; i < stage->pipelines.count; i++) {
         const Pipeline *pipeline = &program->pipelines[stage->pipelines.first + i];
-        CHECK(pipeline->source == NONE ? (u32)pipeline->stage < (u32)index
+        CHECK(pipeline->source == NONE ? pipeline->stage >= NONE && pipeline->stage < index
                                        : (u32)pipeline->source < (u32)program->source_count);
         follow_exprs(program, pipeline->outputs);
         for (i32 step = 0; step < pipeline->steps.count; step++)
@@ -78,7 +80,7 @@ static void follow_request(const Request *request)
         follow_stage(program, i);
     for (i32 i = 0; i < program->param_count; i++)
         follow_rows(&request->params[i]);
-    read_all(request->function_ids, program->function_count * sizeof(Id128));
+    read_all(request->functions, program->function_count * sizeof(FunctionHeader));
     for (i32 i = 0; i < program->source_count; i++) {
         const TableRequest *table = &request->tables[i];
         read_all(table->versions, table->part_count * sizeof(Id128));

@@ -20,8 +20,8 @@ static void write_store_target(Writer *writer)
     writer_put(writer, &(StoreColumn){.encoding = NONE}, sizeof(StoreColumn));
 }
 
-/* A filtered table, joined with itself and counted by key; the median of the key; sorted, and cut or stored.
- */
+/* A filtered table, joined with itself and counted by key; the median of the key; sorted, and cut
+ * or stored. */
 static Writer sound_query(bool stored)
 {
     enum {
@@ -37,14 +37,16 @@ static Writer sound_query(bool stored)
                            [LIMIT] = {EXPR_PARAM, TYPE_EXACT},
                            [IS_SMALL] = {EXPR_LT, TYPE_BOOL, {1, 2}},
                            [ONE] = {EXPR_LITERAL, TYPE_EXACT, .value = 1}};
-    Step steps[] = {{STEP_FILTER, IS_SMALL}, {STEP_INNER, NONE, 0, key, {5, 1}, .mark = NONE}};
-    Pipeline pipelines[] = {{0, NONE, {0, 1}, key},
-                            {0, NONE, {1, 1}, key_and_one},
-                            {NONE, 1, {0}, key_and_one},
-                            {NONE, 2, {0}, key}};
+    Step steps[] = {{STEP_FILTER, IS_SMALL},
+                    {STEP_INNER, NONE, 0, key, {5, 1}, .mark = NONE},
+                    {STEP_REPEAT, NONE, .keys = key}};
+    Pipeline pipelines[] = {{0, NONE, {0, 1}, key, .gate = NONE},
+                            {0, NONE, {1, 1}, key_and_one, .gate = 0},
+                            {NONE, 1, {2, 1}, key_and_one, .gate = NONE},
+                            {NONE, 2, {0}, key, .gate = NONE}};
     Stage stages[] = {{STAGE_ROWS, {0, 1}, .limit = NONE},
                       {STAGE_GROUPS, {1, 1}, 1, {6, 1}, .limit = NONE},
-                      {STAGE_PERCENTILES, {2, 1}, 0, {7, 2}, .limit = NONE},
+                      {STAGE_ROWS, {2, 1}, .limit = NONE, .in_scan_order = true},
                       {STAGE_ROWS, {3, 1}, .order = {9, SORT_KEY_WORDS}, .limit = stored ? NONE : 0}};
     Source sources[] = {{SOURCE_TABLE, {0, 1}}};
     Program program = {.param_count = 1};

@@ -85,6 +85,19 @@ Chunk *chunk_open(Chunk *stored, const char **problem)
     return opened;
 }
 
+Chunk *chunk_with_entries(const Chunk *opened, const u32 *offsets, const char *bytes)
+{
+    EntryList list = {.count = opened->summary.entries, .offsets = (u32 *)offsets, .bytes = (char *)bytes};
+    Chunk header = *opened;
+    header.entries.bytes = offsets[list.count];
+    Chunk *copy = chunk_allocate(&header);
+    if (!copy)
+        return NULL;
+    copy_sections(copy, opened, SECTION_NULLS, SECTION_ENTRY_OFFSETS);
+    entries_write(&(StoredEntries){header.entries}, &list, copy);
+    return copy;
+}
+
 ChunkReader chunk_reader(const Chunk *opened, const void *base)
 {
     ChunkLayout layout = chunk_layout(opened);

@@ -1,9 +1,10 @@
 /*
  * A chunk is one column of one segment: a header followed by sections, in one run of bytes with no
- * pointers. Nothing here raises an error or knows PostgreSQL; results are malloc'd.
+ * pointers. Nothing here raises an error or knows PostgreSQL; results are malloc'd. Any thread may call
+ * these. A Chunk from a file or a socket must pass chunk_verify() first: readers trust its offsets and codes.
  */
-#ifndef STRATA_FORMAT_CHUNK_H
-#define STRATA_FORMAT_CHUNK_H
+#ifndef STRATA_COMMON_FORMAT_CHUNK_H
+#define STRATA_COMMON_FORMAT_CHUNK_H
 
 #include "common/plane/chunk_reader.h"
 
@@ -70,7 +71,7 @@ typedef struct ChunkDescription {
 const char *encoding_name(Encoding encoding);
 bool encoding_named(const char *name, Encoding *encoding);
 
-/* Returns NULL when out of memory. */
+/* Returns NULL when out of memory. `options` may be NULL. The chunk keeps no pointer to the values. */
 Chunk *chunk_encode(const ColumnValues *values, const EncodeOptions *options);
 
 /* Exactly the size that chunk_encode would give, or 0 when out of memory. */
@@ -91,13 +92,20 @@ bool chunk_packed_layout(const Chunk *chunk, PackedLayout *layout);
 const char *chunk_verify(const void *bytes, u64 size);
 
 /*
- * Entries and NULLs are compressed on disk. Lays out a verified chunk for reading. Returns `stored` itself
- * if it has nothing to open, otherwise a new chunk. Returns NULL and sets `problem` if it is damaged, or
- * leaves `problem` NULL when out of memory.
+ * Entries and NULLs are compressed on disk. Lays out a verified chunk for reading. Returns `stored` itself if
+ * it has nothing to open, otherwise a new chunk, and the caller then frees both. Returns NULL and sets
+ * `problem` if it is damaged, or leaves `problem` NULL when out of memory.
  */
 Chunk *chunk_open(Chunk *stored, const char **problem);
 
-/* Describes an opened chunk whose bytes lie at `base`: the chunk itself, or its copy on a device. */
+/* A copy of an opened chunk of strings, with other bytes for each of its entries; NULL when out of memory. */
+Chunk *chunk_with_entries(const Chunk *opened, const u32 *offsets, const char *bytes);
+
+/*
+ * Describes an opened chunk whose bytes lie at `base`: the chunk itself, or its copy on a device. Only the
+ * header is read, and the result points into `base`. Of a chunk that is not opened, just the codes can be
+ * read.
+ */
 ChunkReader chunk_reader(const Chunk *opened, const void *base);
 
 /* Decodes all 1024 rows of a tile, in row order, with vector instructions. */
@@ -110,8 +118,5 @@ static inline bool codes_are_narrow(const Codes *codes)
 
 /* A tile of narrow codes as they are packed, before step and reference. */
 void codes_unpack_narrow_tile(const Codes *codes, u32 tile, u32 *out);
-
-/* Unpacks all 1024 rows of one tile of a plane up to 32 bits wide, in row order. */
-void plane_unpack_tile(const u32 *tile, u32 width, u32 *out);
 
 #endif

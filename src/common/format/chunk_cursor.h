@@ -2,8 +2,8 @@
  * Reads rows of a stored chunk without reading the whole chunk. It checks bounds but not the chunk's
  * checksum, so the source must vouch for its bytes.
  */
-#ifndef STRATA_FORMAT_CHUNK_CURSOR_H
-#define STRATA_FORMAT_CHUNK_CURSOR_H
+#ifndef STRATA_COMMON_FORMAT_CHUNK_CURSOR_H
+#define STRATA_COMMON_FORMAT_CHUNK_CURSOR_H
 
 #include "common/format/chunk.h"
 

@@ -1,4 +1,5 @@
 /* Plans a chunk for a column's values, which gives its exact size, and writes it. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "common/format/encoding.h"
@@ -79,6 +80,7 @@ static bool plan_codes(ChunkPlan *plan, const i64 *codes, const bool *nulls, con
 /* False when out of memory. Either way the plan must be freed. */
 static bool plan_chunk(ChunkPlan *plan, const ColumnValues *values, const EncodeOptions *options)
 {
+    assert(values->rows <= SEGMENT_MAX_ROWS && values->scale <= CHUNK_MAX_SCALE);
     Chunk *header = &plan->header;
     *plan = (ChunkPlan){
         .header.summary = {.rows = values->rows, .nulls = count_nulls(values), .kind = values->kind}};

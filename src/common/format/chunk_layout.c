@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/plane/checksum.h"
 #include "common/format/encoding.h"
 #include "common/format/nulls.h"
+#include "common/plane/checksum.h"
 
 _Static_assert(sizeof(Chunk) == CHUNK_HEADER_BYTES, "the header has no hidden padding");
 

@@ -1,6 +1,6 @@
 /* A chunk's header, and the arithmetic that places every section from the header alone. */
-#ifndef STRATA_FORMAT_CHUNK_LAYOUT_H
-#define STRATA_FORMAT_CHUNK_LAYOUT_H
+#ifndef STRATA_COMMON_FORMAT_CHUNK_LAYOUT_H
+#define STRATA_COMMON_FORMAT_CHUNK_LAYOUT_H
 
 #include "common/format/chunk.h"
 

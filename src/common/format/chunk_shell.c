@@ -1,6 +1,7 @@
 /* Combines the tiles' profiles into the header and sections that the encoder would have written. */
 #include "common/format/chunk_shell.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,6 +60,7 @@ static bool write_nulls(Chunk *chunk, const TileProfile *tiles)
 
 Chunk *chunk_shell_create(const TileProfile *tiles, u32 rows, u8 scale, const EncodeOptions *options)
 {
+    assert(rows <= SEGMENT_MAX_ROWS && scale <= CHUNK_MAX_SCALE);
     CodeProfile profile = combine(tiles, rows);
     u32 nulls = count_nulls(tiles, rows);
     Chunk header = {.summary = {.min = profile.min,

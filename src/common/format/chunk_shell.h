@@ -1,6 +1,6 @@
 /* Makes a packed chunk around planes that are packed elsewhere. */
-#ifndef STRATA_FORMAT_CHUNK_SHELL_H
-#define STRATA_FORMAT_CHUNK_SHELL_H
+#ifndef STRATA_COMMON_FORMAT_CHUNK_SHELL_H
+#define STRATA_COMMON_FORMAT_CHUNK_SHELL_H
 
 #include "common/format/chunk.h"
 #include "common/plane/tile_profile.h"

@@ -1,4 +1,6 @@
 /* Checks a stored chunk. Kernels trust what passes: they index arrays by its codes and scales. */
+#include <assert.h>
+
 #include "common/format/encoding.h"
 #include "common/format/entries.h"
 #include "common/format/nulls.h"
@@ -102,6 +104,7 @@ static const char *verify_display_scales(const ChunkSummary *summary, const u32 
 
 const char *chunk_verify(const void *bytes, u64 size)
 {
+    assert((size_t)bytes % _Alignof(Chunk) == 0);
     const Chunk *chunk = bytes;
     if (size < sizeof(Chunk))
         return "shorter than a header";

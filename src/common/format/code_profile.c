@@ -1,6 +1,7 @@
 /* Finds the bounds, order and common divisor of a column's codes. */
 #include "common/format/code_profile.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -127,5 +128,6 @@ TILE_LOOP void subtract_and_divide(const i64 *restrict codes, u64 reference, Exa
 
 void code_profile_offsets(const CodeProfile *profile, u32 tile, i64 reference, u64 step, u64 *out)
 {
+    assert(tile < profile->tiles && step > 0);
     subtract_and_divide(profile->codes + (u64)tile * TILE_ROWS, (u64)reference, exact_divisor(step), out);
 }

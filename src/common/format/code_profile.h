@@ -1,6 +1,6 @@
 /* One look at a column's codes, from which every encoding is sized and written. */
-#ifndef STRATA_FORMAT_CODE_PROFILE_H
-#define STRATA_FORMAT_CODE_PROFILE_H
+#ifndef STRATA_COMMON_FORMAT_CODE_PROFILE_H
+#define STRATA_COMMON_FORMAT_CODE_PROFILE_H
 
 #include "common/format/chunk.h"
 

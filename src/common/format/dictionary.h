@@ -1,6 +1,6 @@
 /* Turns a column of strings into entries: a sorted dictionary, or one entry a row. */
-#ifndef STRATA_FORMAT_DICTIONARY_H
-#define STRATA_FORMAT_DICTIONARY_H
+#ifndef STRATA_COMMON_FORMAT_DICTIONARY_H
+#define STRATA_COMMON_FORMAT_DICTIONARY_H
 
 #include "common/format/chunk.h"
 

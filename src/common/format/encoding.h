@@ -1,6 +1,6 @@
 /* What an encoding provides. Its reader of single rows is in codes.h, where kernels can include it. */
-#ifndef STRATA_FORMAT_ENCODING_H
-#define STRATA_FORMAT_ENCODING_H
+#ifndef STRATA_COMMON_FORMAT_ENCODING_H
+#define STRATA_COMMON_FORMAT_ENCODING_H
 
 #include "common/format/chunk_layout.h"
 #include "common/format/code_profile.h"

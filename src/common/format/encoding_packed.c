@@ -1,4 +1,6 @@
 /* Bit-packed planes over a reference for the chunk or for each tile. */
+#include <assert.h>
+
 #include "common/format/encoding.h"
 #include "common/plane/vector.h"
 
@@ -100,6 +102,7 @@ static const u32 *packed_tile(const u32 *plane, u32 width, u32 tile)
 
 void codes_unpack_narrow_tile(const Codes *codes, u32 tile, u32 *out)
 {
+    assert(codes->approximation_bits + codes->residual_bits <= 32);
     u32 top = codes->approximation_bits, rest = codes->residual_bits;
     _Alignas(64) u32 approximations[TILE_ROWS];
     if (rest)

@@ -1,5 +1,5 @@
-/* Compresses, checks and opens a chunk's entries. Blocks are cut at fixed sizes, so an entry may span many.
- */
+/* Compresses, checks and opens a chunk's entries. Blocks are cut at fixed sizes, so an entry may
+ * span many. */
 #include "common/format/entries.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Stores a chunk's strings: their lengths in a plane, their bytes in compressed blocks of one size. */
-#ifndef STRATA_FORMAT_ENTRIES_H
-#define STRATA_FORMAT_ENTRIES_H
+#ifndef STRATA_COMMON_FORMAT_ENTRIES_H
+#define STRATA_COMMON_FORMAT_ENTRIES_H
 
 #include "common/format/chunk_layout.h"
 #include "common/format/dictionary.h"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/format/entries.h"
+#include "common/plane/vector.h"
 
 /* Entries that are not compressed are read in blocks too. */
 static EntriesForm in_blocks(const StoredChunk *chunk)

@@ -1,6 +1,6 @@
 /* The part of a chunk's cursor that reads strings. */
-#ifndef STRATA_FORMAT_ENTRY_CURSOR_H
-#define STRATA_FORMAT_ENTRY_CURSOR_H
+#ifndef STRATA_COMMON_FORMAT_ENTRY_CURSOR_H
+#define STRATA_COMMON_FORMAT_ENTRY_CURSOR_H
 
 #include "common/format/chunk_cursor.h"
 #include "common/format/chunk_layout.h"

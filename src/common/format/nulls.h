@@ -1,6 +1,6 @@
 /* Which rows are NULL: a row mask, or on disk a short list of the rows that differ from the rest. */
-#ifndef STRATA_FORMAT_NULLS_H
-#define STRATA_FORMAT_NULLS_H
+#ifndef STRATA_COMMON_FORMAT_NULLS_H
+#define STRATA_COMMON_FORMAT_NULLS_H
 
 #include "common/format/chunk_layout.h"
 

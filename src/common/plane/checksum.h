@@ -1,6 +1,6 @@
 /* XXH3 over pages and chunks. Distributions build libxxhash for SSE2, which is half as fast as AVX2. */
-#ifndef STRATA_FORMAT_CHECKSUM_H
-#define STRATA_FORMAT_CHECKSUM_H
+#ifndef STRATA_COMMON_PLANE_CHECKSUM_H
+#define STRATA_COMMON_PLANE_CHECKSUM_H
 
 #include "common/plane/portable.h"
 

@@ -1,6 +1,6 @@
 /* Where a chunk lies in a table's file, so that the engine's threads can read it themselves. */
-#ifndef STRATA_FORMAT_CHUNK_PLACE_H
-#define STRATA_FORMAT_CHUNK_PLACE_H
+#ifndef STRATA_COMMON_PLANE_CHUNK_PLACE_H
+#define STRATA_COMMON_PLANE_CHUNK_PLACE_H
 
 #include "common/plane/portable.h"
 

@@ -1,6 +1,6 @@
 /* An opened chunk as scans see it, on the host or the device. */
-#ifndef STRATA_FORMAT_CHUNK_READER_H
-#define STRATA_FORMAT_CHUNK_READER_H
+#ifndef STRATA_COMMON_PLANE_CHUNK_READER_H
+#define STRATA_COMMON_PLANE_CHUNK_READER_H
 
 #include "common/plane/codes.h"
 

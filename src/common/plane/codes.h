@@ -1,6 +1,6 @@
 /* Reads the integer codes of a chunk in place, on the host or the device. */
-#ifndef STRATA_FORMAT_CODES_H
-#define STRATA_FORMAT_CODES_H
+#ifndef STRATA_COMMON_PLANE_CODES_H
+#define STRATA_COMMON_PLANE_CODES_H
 
 #include "common/plane/float_code.h"
 #include "common/plane/plane.h"

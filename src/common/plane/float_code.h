@@ -2,8 +2,8 @@
  * Floats as order-preserving integer codes. The mapping keeps every bit: -0 is the code below +0, and
  * all NaNs, of either sign, lie above +Infinity as they sort in PostgreSQL.
  */
-#ifndef STRATA_FORMAT_FLOAT_CODE_H
-#define STRATA_FORMAT_FLOAT_CODE_H
+#ifndef STRATA_COMMON_PLANE_FLOAT_CODE_H
+#define STRATA_COMMON_PLANE_FLOAT_CODE_H
 
 #include "common/plane/portable.h"
 

@@ -1,7 +1,7 @@
 /* Packs and unpacks whole tiles. All lanes share their shifts, so the width need not be a constant. */
+#include <assert.h>
 #include <string.h>
 
-#include "common/format/chunk.h"
 #include "common/plane/vector.h"
 
 typedef u32 Words __attribute__((vector_size(32), aligned(4), may_alias));
@@ -46,6 +46,7 @@ TILE_LOOP void pack_field(const u32 *values, u32 stride, u32 skip, u32 width, u3
 
 void plane_unpack_tile(const u32 *tile, u32 width, u32 *out)
 {
+    assert(width <= 32);
     if (width == 0)
         memset(out, 0, TILE_ROWS * sizeof(u32));
     else
@@ -54,6 +55,7 @@ void plane_unpack_tile(const u32 *tile, u32 width, u32 *out)
 
 void plane_pack_tile(const u32 *values, u32 width, u32 *tile)
 {
+    assert(width <= 32);
     if (width > 0)
         pack_field(values, width, 0, width, tile);
 }
@@ -72,6 +74,7 @@ TILE_LOOP void add_high_halves(const u32 *restrict high, u64 *restrict out)
 
 void plane_unpack_wide_tile(const u32 *tile, u32 width, u64 *out)
 {
+    assert(width <= 64);
     u32 half[TILE_ROWS];
     if (width <= 32) {
         plane_unpack_tile(tile, width, half);
@@ -92,6 +95,7 @@ TILE_LOOP void extract_field(const u64 *restrict values, u64 shift, u32 mask, u3
 
 void plane_pack_wide_tile(const u64 *values, u32 shift, u32 width, u32 *tile)
 {
+    assert(shift + width <= 64);
     u32 half[TILE_ROWS];
     for (u32 skip = 0; skip < width; skip += 32) {
         u32 bits = width - skip < 32 ? width - skip : 32;

@@ -4,8 +4,8 @@
  *
  * A plane of width 1 doubles as a row mask: a tile is 32 words, and a lane's word has one bit a slot.
  */
-#ifndef STRATA_FORMAT_PLANE_H
-#define STRATA_FORMAT_PLANE_H
+#ifndef STRATA_COMMON_PLANE_PLANE_H
+#define STRATA_COMMON_PLANE_PLANE_H
 
 #include "common/plane/portable.h"
 

@@ -1,6 +1,6 @@
 /* The base of every header that compiles for both the host and the device. NVRTC has no system headers. */
-#ifndef STRATA_FORMAT_PORTABLE_H
-#define STRATA_FORMAT_PORTABLE_H
+#ifndef STRATA_COMMON_PLANE_PORTABLE_H
+#define STRATA_COMMON_PLANE_PORTABLE_H
 
 #ifndef __cplusplus
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /* What whoever packs planes elsewhere, as a GPU does, first finds out about each tile of codes. */
-#ifndef STRATA_FORMAT_TILE_PROFILE_H
-#define STRATA_FORMAT_TILE_PROFILE_H
+#ifndef STRATA_COMMON_PLANE_TILE_PROFILE_H
+#define STRATA_COMMON_PLANE_TILE_PROFILE_H
 
 #include "common/plane/plane.h"
 

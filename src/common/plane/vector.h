@@ -1,6 +1,6 @@
 /* Host-only help for loops over a whole tile. */
-#ifndef STRATA_FORMAT_VECTOR_H
-#define STRATA_FORMAT_VECTOR_H
+#ifndef STRATA_COMMON_PLANE_VECTOR_H
+#define STRATA_COMMON_PLANE_VECTOR_H
 
 #include "common/plane/plane.h"
 
@@ -10,6 +10,9 @@
 #else
 #define TILE_LOOP static
 #endif
+
+/* Unpacks all 1024 rows of one tile of a plane up to 32 bits wide, in row order. */
+void plane_unpack_tile(const u32 *tile, u32 width, u32 *out);
 
 /* `values` are 1024 numbers below 2^width, in row order; `tile` is zeroed. `width` is 0 to 32. */
 void plane_pack_tile(const u32 *values, u32 width, u32 *tile);

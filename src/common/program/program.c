@@ -45,8 +45,6 @@ static Span stage_inputs(const Program *program, const Stage *stage)
 
 i32 stage_column_count(const Program *program, const Stage *stage)
 {
-    if (stage->kind == STAGE_PERCENTILES)
-        return stage->key_count + stage->aggregates.count / 2;
     return stage_inputs(program, stage).count;
 }
 
@@ -55,7 +53,5 @@ ValueType stage_column_type(const Program *program, const Stage *stage, i32 colu
     if (stage->kind == STAGE_GROUPS && column >= stage->key_count &&
         program->lists[stage->aggregates.first + column - stage->key_count] == AGGREGATE_COUNT)
         return TYPE_EXACT;
-    if (stage->kind == STAGE_PERCENTILES && column > stage->key_count)
-        column = stage->key_count;
     return list_expr(program, stage_inputs(program, stage), column)->type;
 }

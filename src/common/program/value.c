@@ -1,5 +1,7 @@
 #include "common/program/value.h"
 
+#include "common/rules/decimal.h"
+#include "common/rules/long_decimal.h"
 #include <sys/param.h>
 
 #define MAX_ROW_WIDTH 65536
@@ -13,6 +15,12 @@ void rows_add_bytes(RowsBuilder *builder, const void *bytes, u64 length)
 {
     rows_add(builder, (Value){.offset = builder->bytes.size, .length = length});
     writer_append(&builder->bytes, bytes, length);
+}
+
+void rows_add_long(RowsBuilder *builder, const void *words, u64 size, u8 scale, u8 shown)
+{
+    rows_add(builder, value_of_long(builder->bytes.size, size, scale, shown));
+    writer_append(&builder->bytes, words, size);
 }
 
 void rows_end_row(RowsBuilder *builder)
@@ -68,15 +76,23 @@ bool rows_read(Reader *reader, Rows *rows)
     return !reader->failed;
 }
 
+bool exact_value_valid(const Value *value)
+{
+    if (!value->is_long)
+        return value->scale <= MAX_SCALE || (scale_is_special(value->scale) && value->scale <= SCALE_NAN);
+    return value->scale + value->hidden <= MAX_LONG_DIGITS && value->length % sizeof(u64) == 0 &&
+           value->length <= MAX_LONG_WORDS * sizeof(u64);
+}
+
 static bool value_valid(const Rows *rows, const Value *value, ValueType type)
 {
     if (value->state != VALUE_PRESENT)
         return value->state <= VALUE_FAILED;
-    if (type == TYPE_BYTES)
+    if (type == TYPE_EXACT ? !exact_value_valid(value) : value->is_long)
+        return false;
+    if (type == TYPE_BYTES || value->is_long)
         return value->offset <= rows->byte_count && value->length <= rows->byte_count - value->offset;
-    if (type == TYPE_BOOL)
-        return value->low <= 1 && value->high == 0;
-    return type != TYPE_EXACT || value->scale <= MAX_SCALE;
+    return type != TYPE_BOOL || (value->low <= 1 && value->high == 0);
 }
 
 bool rows_column_valid(const Rows *rows, u64 column, ValueType type)
@@ -87,4 +103,11 @@ bool rows_column_valid(const Rows *rows, u64 column, ValueType type)
         if (!value_valid(rows, rows_value(rows, row, column), type))
             return false;
     return true;
+}
+
+Value value_of_digits(ValueType type, i128 digits, u8 scale, u8 shown)
+{
+    if (type != TYPE_EXACT)
+        return (Value){.low = (u64)digits};
+    return value_from_exact(shown >= scale ? digits : digits / power_of_ten(scale - shown), shown);
 }

@@ -1,6 +1,6 @@
 /* Builds and reads the bytes of messages. Every item is padded to 8 bytes, so it can be read in place. */
-#ifndef STRATA_PROGRAM_WIRE_H
-#define STRATA_PROGRAM_WIRE_H
+#ifndef STRATA_COMMON_PROGRAM_WIRE_H
+#define STRATA_COMMON_PROGRAM_WIRE_H
 
 #include "common/plane/portable.h"
 

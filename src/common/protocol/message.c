@@ -135,6 +135,13 @@ void message_write_in_window(Channel *channel, Writer *body, u64 pane_bytes, u32
                      .borrowed = true};
 }
 
+void message_discard(Channel *channel, Writer *body)
+{
+    if (channel->descriptor >= 0)
+        abandon_new_window(channel);
+    writer_free(body);
+}
+
 bool message_send(Channel *channel, MessageKind kind, const Writer *body)
 {
     if (body->failed) {

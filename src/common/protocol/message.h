@@ -2,8 +2,8 @@
  * Carries messages over a Unix socket. A large body goes in a memory file whose descriptor is sent. Fresh
  * pages cost more than the copying, so a sender can instead keep a window of shared memory and reuse it.
  */
-#ifndef STRATA_PROGRAM_MESSAGE_H
-#define STRATA_PROGRAM_MESSAGE_H
+#ifndef STRATA_COMMON_PROTOCOL_MESSAGE_H
+#define STRATA_COMMON_PROTOCOL_MESSAGE_H
 
 #include "common/protocol/protocol.h"
 
@@ -42,6 +42,9 @@ void message_release(Message *message);
  * sent, and then be freed. The receiver reads it in place, until the pane's turn comes again.
  */
 void message_write_in_window(Channel *channel, Writer *body, u64 pane_bytes, u32 panes);
+
+/* Frees a body that will not be sent. */
+void message_discard(Channel *channel, Writer *body);
 
 /* Copies a received body out of the window, if it lies there. False if memory runs out. */
 bool message_keep(Message *message);

@@ -1,34 +1,36 @@
 /*
  * What a backend and the engine say to each other. The backend sends MESSAGE_QUERY, answers each request
- * that the engine makes, and gets MESSAGE_RESULT or MESSAGE_DECLINED. The result comes whole, so an open
- * cursor holds nothing in the engine. A closed socket cancels the query.
+ * that the engine makes, and gets MESSAGE_RESULT or MESSAGE_DECLINED. It then asks for further batches until
+ * it has all the rows. A closed socket cancels the query.
  *
  * Each message's comment lists its items in order; a count is a u64.
  */
-#ifndef STRATA_PROGRAM_PROTOCOL_H
-#define STRATA_PROGRAM_PROTOCOL_H
+#ifndef STRATA_COMMON_PROTOCOL_PROTOCOL_H
+#define STRATA_COMMON_PROTOCOL_PROTOCOL_H
 
 #include "common/program/program.h"
 
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 4
 
 /*
  * Paths are relative to the data directory, where the engine is started with no arguments and the listening
  * socket as ENGINE_LISTEN_FD. It logs lines to stderr.
  */
 #define ENGINE_DIRECTORY "pgsql_tmp_strata"
-#define ENGINE_SOCKET ENGINE_DIRECTORY "/socket"
 #define ENGINE_KERNEL_DIRECTORY ENGINE_DIRECTORY "/kernels"
 #define ENGINE_LISTEN_FD 3
 
 typedef enum MessageKind {
-    /* QueryHeader, the program, Rows for each parameter, an Id128 for each function (see MESSAGE_EVALUATE),
+    /* QueryHeader, the program, Rows for each parameter, a FunctionHeader for each function,
      * then for each SOURCE_TABLE: a count of parts, their versions (Id128), a u64 key for each part and
      * column (part by part), and a u64 dictionary key for each column. A part is one table or partition.
      * If the rows are for a strata table, a StoreTarget and its StoreColumns come last. */
     MESSAGE_QUERY = 1,
-    MESSAGE_RESULT,   /* QueryReport, Rows */
-    MESSAGE_DECLINED, /* Declined */
+    MESSAGE_RESULT,     /* QueryReport, the count of all rows, and the first batch (see batch.h) */
+    MESSAGE_DECLINED,   /* Declined; it may come in place of a batch too */
+    MESSAGE_NEED_BATCH, /* nothing. It may be sent while the last batch is being read: the window has two
+                           panes */
+    MESSAGE_BATCH,
 
     MESSAGE_NEED_SEGMENTS, /* the source and the part, as u64s */
     MESSAGE_SEGMENTS,      /* count, SegmentListings */
@@ -38,10 +40,12 @@ typedef enum MessageKind {
      * rest. */
     MESSAGE_CHUNKS,
     MESSAGE_NEED_FEED, /* the source; asked once a query at most */
-    /* The function, and Rows of one column to evaluate it on. The engine keeps the answers for a dictionary
-     * under the function's Id128, which must cover all they depend on, or be none. */
+    /* The function, and Rows of its operands. The answer may be for only the first rows, unless it ranks. */
     MESSAGE_EVALUATE,
-    MESSAGE_ROWS, /* Rows: a feed, or one value for each row of MESSAGE_EVALUATE */
+    /* A parameter that came as Rows of no columns. It is asked for once, and only when a row has
+     * reached it. */
+    MESSAGE_NEED_PARAM,
+    MESSAGE_ROWS, /* Rows: a feed, a parameter, or one value for each row of MESSAGE_EVALUATE */
 
     /* A QueryHeader, or nothing to ask only whether the engine is alive. Answered by a MESSAGE_STATUS that
      * holds an EngineStatus. */
@@ -65,6 +69,14 @@ typedef enum Processor {
     PROCESSOR_GPU,
 } Processor;
 
+typedef enum Loading {
+    LOAD_AS_NEEDED,
+    /* Every column of the sources, before the query runs. Which ones it needs can depend on the values of
+     * rows that its role may not see, and any role can count the pages that are read. */
+    LOAD_FIRST,
+    LOAD_ONLY, /* and give no rows */
+} Loading;
+
 /* The server's settings ride on each query, so a reload needs no other path. 0 asks for the default. */
 typedef struct QueryHeader {
     u32 version;
@@ -73,8 +85,28 @@ typedef struct QueryHeader {
     u64 host_memory;
     u32 threads;
     u16 device;
-    u16 prewarms; /* only load the sources' columns, and give no rows */
+    u8 loading;         /* Loading */
+    u8 is_nested;       /* another query of the same backend is waiting for this one */
+    u8 only_interprets; /* strata.compile is off */
+    char temp_directory[79];
+    u64 temp_file_bytes; /* the most that it may have there at once */
 } QueryHeader;
+
+/* How values get the ranks that a function stands for. */
+typedef enum Ranking {
+    RANK_IN_BACKEND,
+    RANK_BY_BYTES,
+    RANK_BY_LOCALE, /* with the C library's strcoll, and then by bytes */
+} Ranking;
+
+typedef struct FunctionHeader {
+    Id128 id;      /* covers all that its answers depend on, so that they may be kept; or is none */
+    u8 ranking;    /* Ranking. The rest is also only for functions that rank. */
+    u8 trims;      /* trailing blanks do not count */
+    u8 is_loose;   /* values with different bytes may be equal */
+    u8 is_foreign; /* it is not PostgreSQL's own, and may see only values that rows bring */
+    char locale[92];
+} FunctionHeader;
 
 typedef struct SegmentListing {
     Id128 id;
@@ -147,10 +179,14 @@ typedef struct QueryReport {
     u64 bytes_scanned;  /* the size of the chunks that scans covered */
     u64 residual_bytes; /* the part of that in residual planes */
     u64 rows_refined;   /* left undecided by an approximation */
+    u64 lookups;        /* values that the backend worked out */
     u64 estimated_memory;
     u64 peak_memory;
     u64 bytes_left_on_host; /* planes that kernels read over the bus, for the rows that need them */
     u64 bytes_spilled;      /* working memory that did not fit on the device */
+    u64 bytes_in_files;     /* the most at any time */
+    double queued_ms;
+    u64 passes_interpreted; /* by the generic kernel */
     u32 waves;              /* of streamed scans */
     u32 partitions;         /* of joins and group tables that did not fit whole */
     PassReport first_passes[MAX_REPORTED_PASSES];

@@ -1,6 +1,6 @@
 /* The proleptic Gregorian calendar, on days counted from 2000-01-01. For the host and the device. */
-#ifndef STRATA_PROGRAM_CALENDAR_H
-#define STRATA_PROGRAM_CALENDAR_H
+#ifndef STRATA_COMMON_RULES_CALENDAR_H
+#define STRATA_COMMON_RULES_CALENDAR_H
 
 #include "common/plane/portable.h"
 

@@ -1,6 +1,10 @@
 /* The rules of PostgreSQL's numeric type, on 128-bit scaled integers. For the host and the device. */
-#ifndef STRATA_PROGRAM_DECIMAL_H
-#define STRATA_PROGRAM_DECIMAL_H
+#ifndef STRATA_COMMON_RULES_DECIMAL_H
+#define STRATA_COMMON_RULES_DECIMAL_H
+
+#ifndef __cplusplus
+#include <math.h>
+#endif
 
 #include "common/plane/portable.h"
 
@@ -16,6 +20,12 @@ PORTABLE u32 wide_bits_for(u128 value)
 {
     /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it takes u128 for 64 bits */
     return value >> 64 ? 64 + bits_for((u64)(value >> 64)) : bits_for((u64)value);
+}
+
+/* Any number of that many bits has at most this many decimal digits. */
+PORTABLE u32 digits_for_bits(u32 bits)
+{
+    return bits * 30103 / 100000 + 1;
 }
 
 /* `exponent` is 0 to 38. */
@@ -56,6 +66,7 @@ PORTABLE i128 saturating_multiply(i128 a, i128 b)
 
 PORTABLE u128 wide_divide(u128 a, u128 b)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): callers never divide by zero */
     return (a | b) >> 64 ? a / b : (u64)a / (u64)b;
 }
 
@@ -87,17 +98,99 @@ PORTABLE i64 quotient_scale(i128 a, i32 a_scale, i128 b, i32 b_scale)
     return 16 - 4 * (top.weight - bottom.weight - (top.digit <= bottom.digit));
 }
 
+/* As rounded_quotient, of magnitudes whose product with the power of ten would not fit: by long division. */
+PORTABLE_LARGE u128 stepwise_quotient(u128 top, u128 bottom, i64 exponent)
+{
+    i64 most_digits = (128 - wide_bits_for(bottom)) * 1233 >> 12;
+    u128 quotient = top / bottom, remainder = top - quotient * bottom;
+    while (exponent > 0) {
+        i64 digits = exponent < most_digits ? exponent : most_digits;
+        quotient = saturating_multiply((i128)quotient, power_of_ten(digits));
+        if (digits == 0 || quotient > (u128)EXACT_LIMIT)
+            return I128_MAX;
+        remainder *= power_of_ten(digits);
+        u128 more = remainder / bottom;
+        quotient += more;
+        remainder -= more * bottom;
+        exponent -= digits;
+        if (quotient > (u128)EXACT_LIMIT)
+            return I128_MAX;
+    }
+    return quotient + (remainder >= bottom - remainder);
+}
+
 /* a * 10^exponent / b with halves rounded away from zero, or a value past EXACT_LIMIT. b is not 0. */
 PORTABLE_LARGE i128 rounded_quotient(i128 a, i128 b, i64 exponent)
 {
-    if (exponent > 38 || exponent < -38)
+    if (exponent < -38)
         return I128_MAX;
-    u128 top = magnitude(exponent > 0 ? saturating_multiply(a, power_of_ten(exponent)) : a);
+    u128 top = exponent > 38 ? (u128)I128_MAX
+                             : magnitude(exponent > 0 ? saturating_multiply(a, power_of_ten(exponent)) : a);
     u128 bottom = magnitude(exponent < 0 ? saturating_multiply(b, power_of_ten(-exponent)) : b);
-    if (top > (u128)EXACT_LIMIT || bottom > (u128)EXACT_LIMIT)
+    if (bottom > (u128)EXACT_LIMIT)
         return I128_MAX;
-    i128 quotient = (i128)wide_divide(top + bottom / 2, bottom);
+    i128 quotient = (i128)(top > (u128)EXACT_LIMIT ? stepwise_quotient(magnitude(a), bottom, exponent)
+                                                   : wide_divide(top + bottom / 2, bottom));
     return (a < 0) != (b < 0) ? -quotient : quotient;
+}
+
+PORTABLE double wide_as_double(u128 value)
+{
+    return (double)(u64)(value >> 64) * 0x1p64 + (double)(u64)value;
+}
+
+/*
+ * The floor of the root of value * 100^pairs, which must be below 2^170, and what remains of that number. A
+ * float's root is so near that the remainder fits 128 bits, so products may wrap.
+ */
+PORTABLE_LARGE u128 floor_root(u128 value, i64 pairs, u128 *remainder)
+{
+    u128 unit = power_of_ten(2 * pairs);
+    double guess = sqrt(wide_as_double(value) * wide_as_double(unit));
+    u128 root = guess < 0x1p63 ? (u64)guess : (u128)(u64)(guess * 0x1p-24) << 24;
+    i128 rest = (i128)(value * unit - root * root);
+    i64 step = (i64)(wide_as_double(magnitude(rest)) / (2 * guess + 1));
+    root += rest < 0 ? -(i128)step : (i128)step;
+    for (rest = (i128)(value * unit - root * root); rest < 0; root--)
+        rest += (i128)(2 * root - 1);
+    for (; rest > (i128)(2 * root); root++)
+        rest -= (i128)(2 * root + 1);
+    *remainder = (u128)rest;
+    return root;
+}
+
+/*
+ * The square root of value * 10^exponent, rounded to an integer, or a value past EXACT_LIMIT. The value is
+ * not negative, and ends in zeros enough for a negative exponent.
+ */
+PORTABLE_LARGE i128 rounded_root(i128 value, i64 exponent)
+{
+    u128 remainder = exponent < 0   ? value / power_of_ten(-exponent)
+                     : exponent % 2 ? saturating_multiply(value, 10)
+                                    : value;
+    if (remainder > (u128)EXACT_LIMIT)
+        return I128_MAX;
+    i64 pairs = (170 - (i64)wide_bits_for(remainder)) * 3 / 20; /* 100 is under 2^(20 / 3) */
+    pairs = exponent < 0 ? 0 : exponent / 2 < pairs ? exponent / 2 : pairs;
+    pairs = pairs < 19 ? pairs : 19;
+    u128 root = floor_root(remainder, pairs, &remainder);
+    /* Each further pair of zeros gives a digit. The remainder is at most twice the root. */
+    for (exponent -= 2 * pairs; exponent > 1; exponent -= 2) {
+        if (root >> 120)
+            return I128_MAX;
+        remainder *= 100;
+        for (root *= 10; remainder > 2 * root; root++)
+            remainder -= 2 * root + 1;
+    }
+    return (i128)(root + (remainder > root));
+}
+
+/* The decimal places that are left of `scale` without trailing zeros. */
+PORTABLE_LARGE i64 trimmed_scale(i128 digits, i64 scale)
+{
+    for (; scale > 0 && digits % 10 == 0; scale--)
+        digits /= 10;
+    return scale;
 }
 
 /* digits / 10^scale, correctly rounded to float8 or float4 as the C library's parser would round it. */

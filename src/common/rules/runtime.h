@@ -1,14 +1,40 @@
 /* What a running pass reads and writes besides its own values. For the host and the device. */
-#ifndef STRATA_PROGRAM_RUNTIME_H
-#define STRATA_PROGRAM_RUNTIME_H
+#ifndef STRATA_COMMON_RULES_RUNTIME_H
+#define STRATA_COMMON_RULES_RUNTIME_H
 
 #include "common/plane/chunk_reader.h"
 #include "common/rules/operations.h"
 
+/* For words that another thread may use at the same time. */
+#ifdef __CUDACC_RTC__
+/*
+ * These are relaxed atomics. An acquiring load would empty the L1 cache at every row. They go to L2, where
+ * all threads agree, and each read of an entry depends for its address on the read of the bucket that
+ * published it.
+ */
+PORTABLE u32 shared_load(const u32 *address)
+{
+    u32 value;
+    asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(address));
+    return value;
+}
+
+PORTABLE u64 shared_load(const u64 *address)
+{
+    u64 value;
+    asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(address));
+    return value;
+}
+
+#define SHARED_LOAD(address) shared_load(address)
+#define SHARED_STORE(address, value)                                                                         \
+    asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(address), "l"((u64)(value)) : "memory")
+#else
+#define SHARED_LOAD(address) __atomic_load_n(address, __ATOMIC_ACQUIRE)
+#define SHARED_STORE(address, value) __atomic_store_n(address, value, __ATOMIC_RELAXED)
+#endif
+
 #ifdef __cplusplus
-/* An acquiring load would empty the L1 cache at every row. These go to L2, where all threads agree, and each
- * read of an entry depends for its address on the read of the bucket that published it. */
-#define SHARED_LOAD(address) __ldcg(address)
 #define SHARED_ADD(address, amount) atomicAdd(address, amount)
 PORTABLE u32 shared_publish(u32 *address, u32 value)
 {
@@ -16,7 +42,6 @@ PORTABLE u32 shared_publish(u32 *address, u32 value)
     return atomicCAS(address, 0U, value);
 }
 #else
-#define SHARED_LOAD(address) __atomic_load_n(address, __ATOMIC_ACQUIRE)
 #define SHARED_ADD(address, amount) __atomic_fetch_add(address, amount, __ATOMIC_RELAXED)
 /* Stores `value` if the word is 0, after all earlier writes. Returns what was there. */
 PORTABLE u32 shared_publish(u32 *address, u32 value)
@@ -31,6 +56,7 @@ typedef struct Outcome {
     u64 claimed;    /* rows appended, whether or not they fitted, or group entries taken */
     u64 grouped;    /* rows that reached the group table */
     u64 refined;    /* rows whose residual a scan filter needed */
+    u64 kept;       /* words of text that were to be kept, whether or not they fitted */
     u32 stop;       /* StopReason bits; the pass ends early once any is set */
     u32 duplicates; /* a bit was claimed twice */
 } Outcome;
@@ -71,6 +97,39 @@ PORTABLE Text chunk_text(const ChunkReader *reader, u32 row)
 {
     const u32 *offsets = reader->entry_offsets + chunk_entry_of(reader, row);
     return text_make(reader->entry_bytes + offsets[0], offsets[1] - offsets[0]);
+}
+
+/* Room for strings that would otherwise not outlast their row. Each takes whole words. */
+typedef struct TextStore {
+    u64 *words;
+    u64 capacity;
+} TextStore;
+
+PORTABLE TextStore text_store_of(i128 halves)
+{
+    TextStore store = {(u64 *)(u64)halves, (u64)(halves >> 64)};
+    return store;
+}
+
+PORTABLE u32 text_word_count(Text text)
+{
+    return (text_size(text) + 7) / 8;
+}
+
+PORTABLE Text text_keep(Text text, u64 *words)
+{
+    for (u32 i = 0; i < text_word_count(text); i++)
+        SHARED_STORE(words + i, text_word(text, 8 * i));
+    return text_make(words, text_size(text));
+}
+
+/* Another thread may only just have kept it. */
+PORTABLE bool kept_text_equal(Text kept, Text text)
+{
+    bool equal = text_size(kept) == text_size(text);
+    for (u32 i = 0; equal && i < text_word_count(text); i++)
+        equal = SHARED_LOAD((const u64 *)text_bytes(kept) + i) == text_word(text, 8 * i);
+    return equal;
 }
 
 /* Of a packed chunk: the code that a tile's packed values count from. */
@@ -126,31 +185,40 @@ typedef struct GroupTable {
     u32 *buckets;
     u64 bucket_mask; /* there are at least twice as many buckets as entries */
     u64 capacity;
+    TextStore texts;
 } GroupTable;
 
 typedef struct GroupShape {
     u32 key_words;
     u32 text_keys; /* this many pairs of words, at the start, are Texts */
     u32 stride;
+    bool keeps_texts; /* a new group copies them to the table's store */
 } GroupShape;
 
 #define NO_ENTRY 0xffffffffU
+
+PORTABLE Text key_text(const u64 *words)
+{
+    return text_make((const void *)words[0], words[1]);
+}
 
 PORTABLE bool group_key_matches(const u64 *entry, const u64 *key, GroupShape shape)
 {
     for (u32 i = 2 * shape.text_keys; i < shape.key_words; i++)
         if (SHARED_LOAD(entry + i) != key[i])
             return false;
-    for (u32 i = 0; i < 2 * shape.text_keys; i += 2)
-        if (!text_equal(text_make((const void *)SHARED_LOAD(entry + i), SHARED_LOAD(entry + i + 1)),
-                        text_make((const void *)key[i], key[i + 1])))
+    for (u32 i = 0; i < 2 * shape.text_keys; i += 2) {
+        Text own = text_make((const void *)SHARED_LOAD(entry + i), SHARED_LOAD(entry + i + 1));
+        if (!(shape.keeps_texts ? kept_text_equal(own, key_text(key + i))
+                                : text_equal(own, key_text(key + i))))
             return false;
+    }
     return true;
 }
 
 /* The entries that one thread has claimed and not yet used. Claims double in size, up to `most`. */
 typedef struct EntrySupply {
-    u64 *claimed;
+    Outcome *outcome;
     u32 most;
     u32 last_claim;
     u32 next;
@@ -160,7 +228,7 @@ typedef struct EntrySupply {
 PORTABLE bool supply_refill(EntrySupply *supply, const GroupTable *table)
 {
     u32 size = 2 * supply->last_claim + 1 < supply->most ? 2 * supply->last_claim + 1 : supply->most;
-    u64 first = SHARED_ADD(supply->claimed, (u64)size);
+    u64 first = SHARED_ADD(&supply->outcome->claimed, (u64)size);
     if (first + size > table->capacity)
         return false;
     supply->last_claim = size;
@@ -174,6 +242,17 @@ PORTABLE void supply_close(const EntrySupply *supply, const GroupTable *table, G
 {
     for (u64 word = (u64)supply->next * shape.stride; word < (u64)supply->end * shape.stride; word++)
         table->entries[word] = 0;
+}
+
+PORTABLE bool keep_key_texts(u64 *entry, const u64 *key, GroupShape shape, TextStore store, Outcome *outcome)
+{
+    for (u32 i = 0; i < 2 * shape.text_keys; i += 2) {
+        u64 count = text_word_count(key_text(key + i)), first = SHARED_ADD(&outcome->kept, count);
+        if (first + count > store.capacity)
+            return false;
+        SHARED_STORE(entry + i, (u64)text_keep(key_text(key + i), store.words + first));
+    }
+    return true;
 }
 
 /*
@@ -190,9 +269,11 @@ PORTABLE u32 group_find(const GroupTable *table, GroupShape shape, u64 hash, con
                 return NO_ENTRY;
             u64 *entry = table->entries + (u64)supply->next * shape.stride;
             for (u32 i = 0; i < shape.key_words; i++)
-                entry[i] = key[i];
+                SHARED_STORE(entry + i, key[i]);
             for (u32 i = shape.key_words; i < shape.stride; i++)
-                entry[i] = 0;
+                SHARED_STORE(entry + i, 0);
+            if (shape.keeps_texts && !keep_key_texts(entry, key, shape, table->texts, supply->outcome))
+                return NO_ENTRY;
             found = shared_publish(table->buckets + at, supply->next + 1);
             if (!found)
                 return supply->next++;
@@ -200,20 +281,6 @@ PORTABLE u32 group_find(const GroupTable *table, GroupShape shape, u64 hash, con
         if (group_key_matches(table->entries + (u64)(found - 1) * shape.stride, key, shape))
             return found - 1;
     }
-}
-
-typedef enum AccumulatorKind {
-    ACCUMULATE_ADD,
-    ACCUMULATE_MAX, /* unsigned */
-    ACCUMULATE_FLOAT_ADD,
-} AccumulatorKind;
-
-/* A zero word changes no accumulator. */
-PORTABLE u64 accumulate_word(AccumulatorKind kind, u64 so_far, u64 value)
-{
-    if (kind == ACCUMULATE_FLOAT_ADD)
-        return (u64)as_bits(as_float((i64)so_far) + as_float((i64)value));
-    return kind == ACCUMULATE_ADD ? so_far + value : value > so_far ? value : so_far;
 }
 
 #endif

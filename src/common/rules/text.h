@@ -2,8 +2,8 @@
  * Operations on strings, for the host and the device. A string is a 128-bit value holding its address and
  * length. Whoever owns the bytes keeps TEXT_PADDING readable bytes after them, so they are read by words.
  */
-#ifndef STRATA_PROGRAM_TEXT_H
-#define STRATA_PROGRAM_TEXT_H
+#ifndef STRATA_COMMON_RULES_TEXT_H
+#define STRATA_COMMON_RULES_TEXT_H
 
 #include "common/plane/portable.h"
 
@@ -28,6 +28,22 @@ PORTABLE u32 text_size(Text text)
     return (u32)(text >> 64);
 }
 
+/* Between operations, a Text may carry a small number above its size. Only a plain one is ever stored. */
+PORTABLE Text text_tagged(Text text, i64 tag)
+{
+    return text_make(text_bytes(text), (u64)(u32)tag << 32 | text_size(text));
+}
+
+PORTABLE i32 text_tag(Text text)
+{
+    return (i32)(text >> 96);
+}
+
+PORTABLE Text text_slice(Text text, u32 first, u32 end)
+{
+    return text_make(text_bytes(text) + first, end - first);
+}
+
 PORTABLE u64 load_word(const u8 *bytes)
 {
 #ifdef __cplusplus /* devices fault on unaligned loads */
@@ -49,6 +65,15 @@ PORTABLE u64 text_word(Text text, u32 at)
     return left >= 8 ? word : word & ((1ULL << 8 * left) - 1);
 }
 
+/* The signed integer of `width` bytes at `offset`, or 0 if the text ends before it does. */
+PORTABLE i64 text_integer(Text text, i64 offset, i64 width)
+{
+    if (offset < 0 || offset + width > text_size(text))
+        return 0;
+    u32 unused = 64 - 8 * (u32)width;
+    return (i64)(load_word(text_bytes(text) + offset) << unused) >> unused;
+}
+
 PORTABLE u64 hash_mix(u64 hash, u64 word)
 {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
@@ -56,9 +81,10 @@ PORTABLE u64 hash_mix(u64 hash, u64 word)
     return hash ^ hash >> 32;
 }
 
+/* The size is spread over the word first: as it is, a string's first byte could cancel it. */
 PORTABLE u64 text_hash(Text text)
 {
-    u64 hash = text_size(text);
+    u64 hash = text_size(text) * 0x9e3779b97f4a7c15ULL;
     for (u32 at = 0; at < text_size(text); at += 8)
         hash = hash_mix(hash, text_word(text, at));
     return hash;
@@ -85,6 +111,27 @@ PORTABLE bool text_less(Text a, Text b)
 PORTABLE bool continues_character(u8 byte)
 {
     return (byte & 0xc0) == 0x80;
+}
+
+/* Reads the UTF-8 character at `*at`, which is within the text, and moves past it. */
+PORTABLE u32 text_next(Text text, u32 *at)
+{
+    const u8 *bytes = text_bytes(text);
+    u32 code = bytes[(*at)++];
+    if (code < 0x80)
+        return code;
+    code &= code < 0xe0 ? 0x1f : code < 0xf0 ? 0x0f : 0x07;
+    for (; *at < text_size(text) && continues_character(bytes[*at]); (*at)++)
+        code = code << 6 | (bytes[*at] & 0x3f);
+    return code;
+}
+
+/* Where the UTF-8 character before `at` starts. `at` is above 0. */
+PORTABLE u32 text_previous(Text text, u32 at)
+{
+    for (at--; at > 0 && continues_character(text_bytes(text)[at]);)
+        at--;
+    return at;
 }
 
 /* The position `count` characters after `at`, or the end. */
@@ -135,15 +182,71 @@ PORTABLE Text text_without_leading_blanks(Text text)
     return text_make(text_bytes(text) + first, text_size(text) - first);
 }
 
+/* The first place from `at` where `part` occurs, or -1. */
+PORTABLE i64 text_find(Text text, Text part, u32 at)
+{
+    u32 size = text_size(part);
+    if (size == 0)
+        return at;
+    u64 first = text_bytes(part)[0] * EACH_BYTE;
+    while (at + size <= text_size(text)) {
+        u64 differs = load_word(text_bytes(text) + at) ^ first;
+        u64 zeros = (differs - EACH_BYTE) & ~differs & EACH_BYTE << 7;
+        at += zeros ? bits_for(zeros & -zeros) / 8 - 1 : 8;
+        if (zeros && at + size <= text_size(text) && text_equal(text_slice(text, at, at + size), part))
+            return at;
+        at += zeros != 0;
+    }
+    return -1;
+}
+
 /* The character, from 1, at which `part` first occurs; or 0. */
 PORTABLE i64 text_position(Text text, Text part, bool utf8)
 {
-    u32 size = text_size(part);
-    for (u32 at = 0; at + size <= text_size(text); at++)
-        if (size == 0 || (text_bytes(text)[at] == text_bytes(part)[0] &&
-                          text_equal(text_make(text_bytes(text) + at, size), part)))
-            return text_length(text_make(text_bytes(text), at), utf8) + 1;
-    return 0;
+    i64 found = text_find(text, part, 0);
+    return found < 0 ? 0 : text_length(text_slice(text, 0, (u32)found), utf8) + 1;
+}
+
+/* Field `number`, from 1, or from the end if that is negative. */
+PORTABLE_LARGE Text text_split(Text text, Text separator, i64 number)
+{
+    u32 size = text_size(separator), start = 0;
+    if (size == 0)
+        return number == 1 || number == -1 ? text : text_slice(text, 0, 0);
+    if (number < 0) {
+        number += 2;
+        for (i64 at = text_find(text, separator, 0); at >= 0; at = text_find(text, separator, (u32)at + size))
+            number++;
+    }
+    for (; number > 0; number--) {
+        i64 found = text_find(text, separator, start);
+        if (number == 1)
+            return text_slice(text, start, found < 0 ? text_size(text) : (u32)found);
+        if (found < 0)
+            break;
+        start = (u32)found + size;
+    }
+    return text_slice(text, 0, 0);
+}
+
+#define TRIM_START 1
+#define TRIM_END 2
+
+/* Without the UTF-8 characters of `set` at those ends. */
+PORTABLE_LARGE Text text_trimmed(Text text, Text set, i64 ends)
+{
+    u32 first = 0, end = text_size(text);
+    while (ends & TRIM_START && first < end) {
+        u32 next = text_skip(text, first, 1, true);
+        if (text_find(set, text_slice(text, first, next), 0) < 0)
+            break;
+        first = next;
+    }
+    text = text_slice(text, first, end);
+    for (end -= first; ends & TRIM_END && end > 0; end = text_previous(text, end))
+        if (text_find(set, text_slice(text, text_previous(text, end), end), 0) < 0)
+            break;
+    return text_slice(text, 0, end);
 }
 
 PORTABLE u8 folded_byte(u8 byte, bool fold)

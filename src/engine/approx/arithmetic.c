@@ -1,6 +1,6 @@
 /* Interval arithmetic. The ordinary operators compute the ends, so that they round and raise as ever. */
-#include "engine/bind/operators.h"
 #include "engine/approx/interval.h"
+#include "engine/bind/operators.h"
 
 /* numeric's quotients are good to 16 digits, which is better than this many bits. */
 #define QUOTIENT_GOOD_BITS 50
@@ -19,7 +19,8 @@ Node *outer_value(Binder *binder, ValueType type, Node *a, Node *b, bool greater
         return a;
     if (!is_float(type))
         return greater ? node_greatest(graph, a, b) : node_least(graph, a, b);
-    Node *less = node_less(graph, bound_key(binder, &(Bound){type, a}), bound_key(binder, &(Bound){type, b}));
+    Node *less =
+        node_less(graph, sql_key(binder, &(SqlValue){type, a}), sql_key(binder, &(SqlValue){type, b}));
     return node_select(graph, less, greater ? b : a, greater ? a : b);
 }
 
@@ -49,10 +50,10 @@ static Direction direction(const ProgramExpr *expr, const Interval *operands, i3
 /* Bit i of `corner` picks the high end of operand i. */
 static Interval at_corner(Binder *binder, const ProgramExpr *expr, const Interval *operands, u32 corner)
 {
-    Bound args[3] = {0};
+    SqlValue args[3] = {0};
     for (i32 i = 0; i < expr->args.count; i++)
         args[i] = interval_end(binder, &operands[i], corner >> i & 1 ? operands[i].high : operands[i].low);
-    Interval point = interval_of_bound(apply_strict(binder, expr, args));
+    Interval point = interval_of_value(apply_strict(binder, expr, args));
     for (i32 i = 0; i < expr->args.count; i++)
         binder_raise(binder, args[i].error);
     return point;

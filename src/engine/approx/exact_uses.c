@@ -1,14 +1,14 @@
 /* Finds what an approximate pipeline must read exactly: keys, and the operands that have no interval rule. */
 #include "engine/approx/interval.h"
 
-typedef struct Search {
-    Estimator *estimator;
+typedef struct UseSearch {
+    IntervalBinder *intervals;
     const Program *program;
     i32 column_count;
     bool needs_input[PROGRAM_MAX_STEPS + 1]; /* its columns are read, or whether it matched, exactly */
     bool *of_source;                         /* by expression: it can be bound before any step */
     u8 *visits;                              /* by expression: a bit for each value of `exact` */
-} Search;
+} UseSearch;
 
 bool has_interval_rule(const Program *program, const ProgramExpr *expr)
 {
@@ -20,7 +20,9 @@ bool has_interval_rule(const Program *program, const ProgramExpr *expr)
     case EXPR_IN:
         return list_expr(program, expr->args, 0)->type == TYPE_EXACT;
     case EXPR_ADD ... EXPR_FIT:
-    case EXPR_CONVERT ... EXPR_MONTH_START:
+        return expr->kind != EXPR_MATH && (expr->kind != EXPR_SQRT || expr->type != TYPE_EXACT);
+    case EXPR_CONVERT:
+    case EXPR_YEAR ... EXPR_MONTH_START:
         return true;
     default:
         return false;
@@ -41,7 +43,7 @@ static bool *find_of_source(Query *query)
 }
 
 /* A divisor's interval is of use only if it cannot hold zero. The guards against zero then need no doubt. */
-static bool is_exact_divisor(const Search *search, const ProgramExpr *expr, i32 divisor)
+static bool is_exact_divisor(const UseSearch *search, const ProgramExpr *expr, i32 divisor)
 {
     if (expr->kind == EXPR_MOD || expr->kind == EXPR_FLOOR_DIV)
         return true;
@@ -49,25 +51,30 @@ static bool is_exact_divisor(const Search *search, const ProgramExpr *expr, i32 
         return false;
     if (expr->type != TYPE_EXACT || !search->of_source[divisor])
         return true;
-    const Node *value = bind_expr(&search->estimator->flow->scope, divisor).value;
+    const Node *value =
+        sql_short(search->intervals->binder, bind_expr(search->intervals->scope, divisor)).value;
     return value->min <= 0 && value->max >= 0;
 }
 
-static void visit_leaf(Search *search, const ProgramExpr *leaf, bool exact)
+static void visit_leaf(UseSearch *search, const ProgramExpr *leaf, bool exact)
 {
     if (leaf->input > 0 && leaf->input <= PROGRAM_MAX_STEPS)
         search->needs_input[leaf->input] |= exact || leaf->kind == EXPR_COLUMN;
     else if (leaf->kind == EXPR_COLUMN && leaf->value >= 0 && leaf->value < search->column_count)
-        search->estimator->needs_column[leaf->value] |= exact;
+        search->intervals->needs_column[leaf->value] |= exact;
 }
 
-static void visit(Search *search, i32 index, bool exact)
+static void visit(UseSearch *search, i32 index, bool exact)
 {
     if (index == NONE || search->visits[index] >> exact & 1)
         return;
     search->visits[index] |= 1 << exact;
     const Program *program = search->program;
     const ProgramExpr *expr = &program->exprs[index];
+    if (expr->kind == EXPR_OR_ELSE && has_interval_rule(program, list_expr(program, expr->args, 0))) {
+        visit(search, program->lists[expr->args.first], exact);
+        return;
+    }
     if (expr->kind == EXPR_COLUMN || expr->kind == EXPR_MATCHED)
         visit_leaf(search, expr, exact);
 
@@ -82,7 +89,7 @@ static void visit(Search *search, i32 index, bool exact)
     }
 }
 
-static void visit_all(Search *search, Span list, bool exact)
+static void visit_all(UseSearch *search, Span list, bool exact)
 {
     for (i32 i = 0; i < list.count; i++)
         visit(search, search->program->lists[list.first + i], exact);
@@ -99,21 +106,21 @@ static bool only_tests_key(const Program *program, const Step *step)
 }
 
 /* Last step first, since what a join must yield depends on what follows it. */
-void find_exact_uses(Estimator *estimator, const Pipeline *pipeline)
+void find_exact_uses(IntervalBinder *intervals, const Pipeline *pipeline)
 {
-    Query *query = estimator->binder->query;
+    Query *query = intervals->binder->query;
     const Program *program = query->program;
-    Search search = {estimator, program,
-                     estimator->flow->pass.table ? program->sources[pipeline->source].types.count : 0,
-                     .of_source = find_of_source(query), .visits = NEW(query, u8, program->expr_count)};
-    estimator->needs_column = NEW(query, bool, search.column_count);
+    UseSearch search = {intervals, program,
+                        intervals->columns ? program->sources[pipeline->source].types.count : 0,
+                        .of_source = find_of_source(query), .visits = NEW(query, u8, program->expr_count)};
+    intervals->needs_column = NEW(query, bool, search.column_count);
     visit_all(&search, pipeline->outputs, true);
     for (i32 input = pipeline->steps.count; input > 0; input--) {
         const Step *step = &program->steps[pipeline->steps.first + input - 1];
         visit(&search, step->condition, step->kind != STEP_FILTER);
         if (step->kind == STEP_FILTER)
             continue;
-        estimator->tests_cells[input] = only_tests_key(program, step) && !search.needs_input[input];
-        visit_all(&search, step->keys, !estimator->tests_cells[input]);
+        intervals->tests_cells[input] = only_tests_key(program, step) && !search.needs_input[input];
+        visit_all(&search, step->keys, !intervals->tests_cells[input]);
     }
 }

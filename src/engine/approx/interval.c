@@ -1,31 +1,31 @@
 /* Binds expressions as intervals: columns, logic, comparisons and choices. */
-#include "engine/runtime/backend.h"
-#include "engine/bind/operators.h"
 #include "engine/approx/key_set.h"
+#include "engine/bind/operators.h"
+#include "engine/bind/unify.h"
+#include "engine/runtime/ask.h"
 
-Interval interval_of_bound(Bound bound)
+Interval interval_of_value(SqlValue sql)
 {
-    return (Interval){bound.type,  bound.scale, true,       bound.value,
-                      bound.value, bound.null,  bound.null, bound.error};
+    return (Interval){sql.type, sql.scale, true, sql.value, sql.value, sql.null, sql.null, sql.error};
 }
 
-Bound interval_end(Binder *binder, const Interval *interval, Node *end)
+SqlValue interval_end(Binder *binder, const Interval *interval, Node *end)
 {
-    Bound bound = bound_plain(binder, interval->type, end);
-    bound.scale = interval->scale;
-    bound.display = node_literal(&binder->graph, interval->scale);
-    return bound;
+    SqlValue sql = sql_plain(binder, interval->type, end);
+    sql.scale = interval->scale;
+    sql.display = node_literal(&binder->graph, interval->scale);
+    return sql;
 }
 
 void intervals_unify(Binder *binder, Interval *a, Interval *b)
 {
     Graph *graph = &binder->graph;
     Interval *both[] = {a, b};
-    Bound ends[] = {interval_end(binder, a, a->low), interval_end(binder, a, a->high),
-                    interval_end(binder, b, b->low), interval_end(binder, b, b->high)};
-    bounds_unify(binder, ends, 4);
+    SqlValue ends[] = {interval_end(binder, a, a->low), interval_end(binder, a, a->high),
+                       interval_end(binder, b, b->low), interval_end(binder, b, b->high)};
+    sql_unify(binder, ends, 4);
     for (size_t i = 0; i < 2; i++) {
-        const Bound *low = &ends[2 * i], *high = low + 1;
+        const SqlValue *low = &ends[2 * i], *high = low + 1;
         Node *overflows = node_and_not(graph, node_or(graph, low->error, high->error), both[i]->null);
         both[i]->scale = low->scale;
         both[i]->low = low->value;
@@ -37,8 +37,8 @@ void intervals_unify(Binder *binder, Interval *a, Interval *b)
 /* A cell that reached an infinity or a NaN would spoil every sum. */
 static bool can_approximate(const ColumnView *view, ValueType type)
 {
-    if (type == TYPE_BYTES || view->approximation_shift == 0 || view->approximation_shift > 63 ||
-        view->range.min >= view->range.max)
+    if (type == TYPE_BYTES || view->is_wide || view->approximation_shift == 0 ||
+        view->approximation_shift > 63 || view->range.min >= view->range.max)
         return false;
     if (!is_float(type))
         return true;
@@ -48,16 +48,15 @@ static bool can_approximate(const ColumnView *view, ValueType type)
 }
 
 /* The column's ordinary binding, with each end of the row's cell in place of its code. */
-static Interval bind_column(Estimator *estimator, i32 index, const ProgramExpr *expr)
+static Interval bind_column(IntervalBinder *intervals, i32 index, const ProgramExpr *expr)
 {
-    Flow *flow = estimator->flow;
-    Graph *graph = flow->pass.graph;
-    Bound exact = bind_expr(&flow->scope, index);
-    if (expr->input != 0 || !flow->pass.table || estimator->needs_column[expr->value] ||
-        !can_approximate(flow->columns[expr->value].view, exact.type))
-        return interval_of_bound(exact);
+    Graph *graph = &intervals->binder->graph;
+    SqlValue exact = sql_short(intervals->binder, bind_expr(intervals->scope, index));
+    if (expr->input != 0 || !intervals->columns || intervals->needs_column[expr->value] ||
+        !can_approximate(intervals->columns[expr->value].view, exact.type))
+        return interval_of_value(exact);
 
-    ScanColumn *whole = &flow->columns[expr->value], *cells = NEW(graph->query, ScanColumn, 1);
+    ScanColumn *whole = &intervals->columns[expr->value], *cells = NEW(graph->query, ScanColumn, 1);
     *cells = (ScanColumn){whole->ref, whole->view, .approximate = true};
     CodeRange range = whole->view->range;
     Node *code = node_column(graph, OP_CODE, whole, range.min, range.max);
@@ -157,8 +156,8 @@ static Interval requirement(Binder *binder, const Interval *condition, Interval 
 
 static Interval at_most(Binder *binder, const Interval *a, const Interval *b)
 {
-    Bound a_ends[] = {interval_end(binder, a, a->low), interval_end(binder, a, a->high)};
-    Bound b_ends[] = {interval_end(binder, b, b->low), interval_end(binder, b, b->high)};
+    SqlValue a_ends[] = {interval_end(binder, a, a->low), interval_end(binder, a, a->high)};
+    SqlValue b_ends[] = {interval_end(binder, b, b->low), interval_end(binder, b, b->high)};
     return boolean(binder, bind_comparison(binder, EXPR_LE, &a_ends[1], &b_ends[0]).value,
                    bind_comparison(binder, EXPR_LE, &a_ends[0], &b_ends[1]).value);
 }
@@ -183,7 +182,7 @@ static Interval strict(Binder *binder, const ProgramExpr *expr, const Interval *
         may_be_null = node_or(graph, may_be_null, operands[i].may_be_null);
         error = node_or(graph, error, operands[i].error);
     }
-    Interval result = node_is(null, true)       ? interval_of_bound(bound_null(binder, expr->type))
+    Interval result = node_is(null, true)       ? interval_of_value(sql_null(binder, expr->type))
                       : expr->type == TYPE_BOOL ? comparison(binder, expr->kind, &operands[0], &operands[1])
                                                 : interval_arithmetic(binder, expr, operands);
     result.null = null;
@@ -193,15 +192,15 @@ static Interval strict(Binder *binder, const ProgramExpr *expr, const Interval *
 }
 
 /* A NULL in the list makes NULL of every false. */
-static Interval membership(Estimator *estimator, const Interval *value, const Rows *list)
+static Interval membership(IntervalBinder *intervals, const Interval *value, const Rows *list)
 {
-    Binder *binder = estimator->binder;
+    Binder *binder = intervals->binder;
     Graph *graph = &binder->graph;
     if (!rows_column_valid(list, 0, TYPE_EXACT) && list->count)
-        backend_malformed(binder->query, "an invalid list");
+        query_malformed(binder->query, "an invalid list");
     const Relation *items =
         relation_of_imported(binder, rows_import(binder, (Id128){0}, list, (i32[]){TYPE_EXACT}, 1));
-    Interval result = key_set_match(estimator->flow, value, items, 0, binder->yes, NULL);
+    Interval result = key_set_match(intervals->scope, value, items, 0, binder->yes, NULL);
     if (list->count == 0)
         return result;
     result.null = value->null;
@@ -214,9 +213,9 @@ static Interval membership(Estimator *estimator, const Interval *value, const Ro
     return result;
 }
 
-static Interval apply(Estimator *estimator, const ProgramExpr *expr, const Interval *operands)
+static Interval apply(IntervalBinder *intervals, const ProgramExpr *expr, const Interval *operands)
 {
-    Binder *binder = estimator->binder;
+    Binder *binder = intervals->binder;
     switch (expr->kind) {
     case EXPR_AND:
     case EXPR_OR:
@@ -233,33 +232,35 @@ static Interval apply(Estimator *estimator, const ProgramExpr *expr, const Inter
     case EXPR_REQUIRE:
         return requirement(binder, &operands[0], operands[1]);
     case EXPR_IN:
-        return membership(estimator, operands, &binder->query->request->params[expr->value]);
+        return membership(intervals, operands, ask_param(binder->query, expr->value));
     default:
         return strict(binder, expr, operands);
     }
 }
 
-static Interval bind_new(Estimator *estimator, i32 index)
+static Interval bind_new(IntervalBinder *intervals, i32 index)
 {
-    Binder *binder = estimator->binder;
+    Binder *binder = intervals->binder;
     const Program *program = binder->query->program;
     const ProgramExpr *expr = &program->exprs[index];
     if (expr->kind == EXPR_COLUMN)
-        return bind_column(estimator, index, expr);
+        return bind_column(intervals, index, expr);
+    if (expr->kind == EXPR_OR_ELSE && has_interval_rule(program, list_expr(program, expr->args, 0)))
+        return bind_interval(intervals, program->lists[expr->args.first]);
     if (expr->kind == EXPR_MATCHED && (u32)expr->input <= PROGRAM_MAX_STEPS &&
-        estimator->matches[expr->input])
-        return *estimator->matches[expr->input];
+        intervals->matches[expr->input])
+        return *intervals->matches[expr->input];
 
     Interval *operands = NEW(binder->query, Interval, expr->args.count);
     bool exact = true;
     for (i32 i = 0; i < expr->args.count && has_interval_rule(program, expr); i++) {
-        operands[i] = bind_interval(estimator, program->lists[expr->args.first + i]);
+        operands[i] = bind_interval(intervals, program->lists[expr->args.first + i]);
         exact &= operands[i].exact;
     }
-    if (exact)
-        return interval_of_bound(bind_expr(&estimator->flow->scope, index));
+    if (exact || binder->job.awaited)
+        return interval_of_value(sql_short(intervals->binder, bind_expr(intervals->scope, index)));
 
-    Interval result = apply(estimator, expr, operands);
+    Interval result = apply(intervals, expr, operands);
     result.exact = false;
     if (result.type == TYPE_BOOL && expr->kind > EXPR_IS_NULL) {
         result.low = node_and_not(&binder->graph, result.low, result.null);
@@ -268,12 +269,14 @@ static Interval bind_new(Estimator *estimator, i32 index)
     return result;
 }
 
-Interval bind_interval(Estimator *estimator, i32 index)
+Interval bind_interval(IntervalBinder *intervals, i32 index)
 {
-    if (!estimator->known[index]) {
-        Interval *interval = NEW(estimator->binder->query, Interval, 1);
-        *interval = bind_new(estimator, index);
-        estimator->known[index] = interval;
+    if (!intervals->known[index]) {
+        Interval *interval = NEW(intervals->binder->query, Interval, 1);
+        *interval = bind_new(intervals, index);
+        if (intervals->binder->job.awaited)
+            return *interval;
+        intervals->known[index] = interval;
     }
-    return *estimator->known[index];
+    return *intervals->known[index];
 }

@@ -2,6 +2,7 @@
 #include <float.h>
 
 #include "engine/bind/operators.h"
+#include "engine/bind/unify.h"
 
 /*
  * A quotient's scale depends on its size, and each decimal place kept takes a digit from its range. It gets
@@ -13,20 +14,23 @@
 /* Holds all 15 digits of a float down to a millionth. */
 #define FLOAT_SCALE 20
 
+/* Past the digits that the engine holds, every row fails. */
 static Node *ten_to(Binder *binder, i64 exponent)
 {
-    if (exponent >= MAX_SCALE)
-        query_decline(binder->query, DECLINE_INEXACT, "a numeric result needs over %d digits", MAX_SCALE - 1);
-    return node_literal(&binder->graph, power_of_ten(exponent));
+    binder_raise(binder, exponent < MAX_SCALE ? binder->no : binder->yes);
+    return node_literal(&binder->graph, power_of_ten(MIN(exponent, MAX_SCALE - 1)));
 }
 
-static Bound exact(Binder *binder, Node *digits, i64 scale, Node *display)
+static SqlValue exact(Binder *binder, Node *digits, i64 scale, Node *display)
 {
-    ten_to(binder, scale);
-    Bound bound = bound_plain(binder, TYPE_EXACT, binder_fit(binder, digits, -EXACT_LIMIT, EXACT_LIMIT));
-    bound.scale = (u8)scale;
-    bound.display = display;
-    return bound;
+    if (scale >= MAX_SCALE) {
+        binder_raise(binder, binder->yes);
+        return sql_plain(binder, TYPE_EXACT, binder->no);
+    }
+    SqlValue sql = sql_plain(binder, TYPE_EXACT, binder_fit(binder, digits, -EXACT_LIMIT, EXACT_LIMIT));
+    sql.scale = (u8)scale;
+    sql.display = display;
+    return sql;
 }
 
 static Node *divisor(Binder *binder, Node *value)
@@ -39,7 +43,7 @@ static Node *divisor(Binder *binder, Node *value)
 }
 
 /* The most decimal places that any quotient of these ranges has. */
-static i64 largest_quotient_scale(const Bound *a, const Bound *b)
+static i64 largest_quotient_scale(const SqlValue *a, const SqlValue *b)
 {
     i128 smallest = MAX(MAX(a->value->min, -a->value->max), 1);
     i128 largest = MAX(b->value->max, -b->value->min);
@@ -52,7 +56,16 @@ static i64 largest_quotient_scale(const Bound *a, const Bound *b)
     return MAX(MIN(places, room), MAX(a->scale, b->scale));
 }
 
-static Bound divide(Binder *binder, const Bound *a, const Bound *b)
+/* A constant such as 2 or 100 divides without rounding, given a few more places. Returns how many, or -1. */
+static i64 places_to_divide_evenly(const SqlValue *divisor)
+{
+    for (i64 places = 0; node_is_constant(divisor->value) && divisor->value->min > 0 && places < 10; places++)
+        if (power_of_ten(places) % divisor->value->min == 0)
+            return places;
+    return -1;
+}
+
+static SqlValue divide(Binder *binder, const SqlValue *a, const SqlValue *b)
 {
     Graph *graph = &binder->graph;
     i64 scale = largest_quotient_scale(a, b);
@@ -61,6 +74,13 @@ static Bound divide(Binder *binder, const Bound *a, const Bound *b)
                                node_literal(graph, a->scale << 8 | b->scale), -200, 200);
     places = binder_fit(binder, node_greatest(graph, places, node_greatest(graph, a->display, b->display)), 0,
                         scale);
+
+    i64 more = places_to_divide_evenly(b), shift = scale + b->scale - a->scale;
+    i64 fewest = quotient_scale(MAX(a->value->max, -a->value->min), a->scale, b->value->max, b->scale);
+    if (more >= 0 && shift < MAX_SCALE && MIN(fewest, scale) >= a->scale - b->scale + more)
+        return exact(binder,
+                     node_mul(graph, a->value, node_constant(graph, power_of_ten(shift) / b->value->min)),
+                     scale, places);
 
     Node *exponent = node_add(graph, places, node_literal(graph, b->scale - a->scale));
     Node *quotient = node_ranged(graph, OP_ROUNDED_QUOTIENT, a->value, bottom, exponent, -I128_MAX, I128_MAX);
@@ -89,11 +109,11 @@ static Node *drop_digits(Binder *binder, ExprKind kind, Node *value, Node *unit)
     }
 }
 
-static Bound round_to(Binder *binder, ExprKind kind, const Bound *a, const Node *digits)
+static SqlValue round_to(Binder *binder, ExprKind kind, const SqlValue *a, const Node *digits)
 {
     Graph *graph = &binder->graph;
     if (!node_is_constant(digits) || magnitude(digits->min) > MAX_SCALE)
-        query_decline(binder->query, DECLINE_INEXACT, "the digits to round to vary or are too many");
+        return exact(binder, binder->no, MAX_SCALE, binder->no);
     i64 places = (i64)digits->min, scale = MAX(places, 0);
     Node *value =
         places < a->scale ? drop_digits(binder, kind, a->value, ten_to(binder, a->scale - places)) : a->value;
@@ -105,10 +125,10 @@ static Bound round_to(Binder *binder, ExprKind kind, const Bound *a, const Node 
  * numeric rounds the quotient first. That cannot move it onto or past a boundary of the second rounding while
  * the divisor is short beside the quotient's places, and then one integer division does both.
  */
-Bound bind_rounded_quotient(Binder *binder, ExprKind kind, const Bound *args)
+SqlValue bind_rounded_quotient(Binder *binder, ExprKind kind, const SqlValue *args)
 {
     Graph *graph = &binder->graph;
-    const Bound *a = &args[0], *b = &args[1];
+    const SqlValue *a = &args[0], *b = &args[1];
     i64 places = (i64)MIN(args[2].value->max, MAX_SCALE), shift = places + b->scale - a->scale;
     i64 spare =
         quotient_scale(MAX(a->value->max, -a->value->min), a->scale, MAX(b->value->min, 1), b->scale) -
@@ -121,11 +141,11 @@ Bound bind_rounded_quotient(Binder *binder, ExprKind kind, const Bound *args)
             MAX(top->max, -top->min) <= EXACT_LIMIT / 2)
             return exact(binder, drop_digits(binder, kind, top, bottom), places, node_literal(graph, places));
     }
-    Bound quotient = divide(binder, a, b);
+    SqlValue quotient = divide(binder, a, b);
     return round_to(binder, kind, &quotient, args[2].value);
 }
 
-Bound bind_float_as_decimal(Binder *binder, const Bound *from)
+SqlValue bind_float_as_decimal(Binder *binder, const SqlValue *from)
 {
     Graph *graph = &binder->graph;
     Node *both = node_ranged(graph, OP_FLOAT_TO_DECIMAL, from->value,
@@ -143,10 +163,23 @@ Bound bind_float_as_decimal(Binder *binder, const Bound *from)
                  node_greatest(graph, places, binder->no));
 }
 
-static Bound at_common_scale(Binder *binder, ExprKind kind, Bound *args)
+static SqlValue square_root(Binder *binder, const SqlValue *a)
 {
     Graph *graph = &binder->graph;
-    bounds_unify(binder, args, 2);
+    Node *value = binder_fit(binder, a->value, 0, EXACT_LIMIT);
+    Node *hidden = node_sub(graph, node_literal(graph, a->scale), a->display);
+    Node *root =
+        node_ranged(graph, OP_ROUNDED_ROOT, value, node_sub(graph, a->display, hidden), NULL, 0, I128_MAX);
+    Node *padding = node_ranged(graph, OP_POWER_OF_TEN, hidden, NULL, NULL, 1, power_of_ten(a->scale));
+    root = node_mul(graph, binder_fit(binder, root, 0, EXACT_LIMIT), padding);
+    return exact(binder, binder_fit(binder, root, 0, MAX(value->max, power_of_ten(a->scale))), a->scale,
+                 a->display);
+}
+
+static SqlValue at_common_scale(Binder *binder, ExprKind kind, SqlValue *args)
+{
+    Graph *graph = &binder->graph;
+    sql_unify(binder, args, 2);
     Node *a = args[0].value, *b = args[1].value;
     if (kind == EXPR_QUOTIENT)
         return exact(binder, node_div(graph, a, divisor(binder, b)), 0, binder->no);
@@ -156,16 +189,22 @@ static Bound at_common_scale(Binder *binder, ExprKind kind, Bound *args)
     return exact(binder, value, args->scale, node_greatest(graph, args[0].display, args[1].display));
 }
 
-Bound bind_exact(Binder *binder, const ProgramExpr *expr, Bound *args)
+SqlValue bind_exact(Binder *binder, const ProgramExpr *expr, SqlValue *args)
 {
     Graph *graph = &binder->graph;
-    const Bound *a = &args[0], *b = &args[1];
+    const SqlValue *a = &args[0], *b = &args[1];
     switch (expr->kind) {
     case EXPR_MUL:
         return exact(binder, node_mul(graph, a->value, b->value), a->scale + b->scale,
                      node_add(graph, a->display, b->display));
     case EXPR_DIV:
         return divide(binder, a, b);
+    case EXPR_SQRT:
+        return square_root(binder, a);
+    case EXPR_TRIM_SCALE:
+        return exact(
+            binder, a->value, a->scale,
+            node_ranged(graph, OP_TRIMMED_SCALE, a->value, node_literal(graph, a->scale), NULL, 0, a->scale));
     case EXPR_NEG:
         return exact(binder, node_sub(graph, binder->no, a->value), a->scale, a->display);
     case EXPR_ABS:

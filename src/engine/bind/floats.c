@@ -1,6 +1,8 @@
 /* Float arithmetic and conversions, raising where PostgreSQL reports overflow or underflow. */
 #include "engine/bind/operators.h"
 
+#include <float.h>
+
 static Node *size_of(Binder *binder, Node *bits)
 {
     return node_ranged(&binder->graph, OP_AND, bits, node_literal(&binder->graph, I64_MAX), NULL, 0, I64_MAX);
@@ -60,6 +62,24 @@ static Node *arithmetic(Binder *binder, Op op, ValueType type, Node *a, Node *b)
     return result;
 }
 
+/* PostgreSQL gets every row whose operands or result are out of the ordinary. */
+static Node *math(Binder *binder, i64 flags, Node *a, Node *b)
+{
+    Graph *graph = &binder->graph;
+    MathFunction function = flags & ~MATH_MAY_DIFFER;
+    Node *result = node_op(graph, OP_MATH, a, b ? b : a, node_literal(graph, function));
+    Node *is_tiny = node_less(graph, size_of(binder, result), node_literal(graph, as_bits(DBL_MIN)));
+    if (function != MATH_EXP && function != MATH_POWER)
+        is_tiny = node_and_not(graph, is_tiny, is_zero(binder, result));
+    else if (function == MATH_POWER)
+        is_tiny = node_and_not(graph, is_tiny, is_zero(binder, a));
+    Node *is_plain = node_and(graph, float_is_finite(binder, a), float_is_finite(binder, b ? b : a));
+    is_plain = node_and_not(graph, node_and(graph, is_plain, float_is_finite(binder, result)), is_tiny);
+    bool differs = binder->query->device->has_own_math && !(flags & MATH_MAY_DIFFER);
+    binder_raise(binder, differs ? binder->yes : node_not(graph, is_plain));
+    return result;
+}
+
 static Node *float_value(Binder *binder, const ProgramExpr *expr, Node *a, Node *b)
 {
     static const Op ops[EXPR_KIND_COUNT] = {
@@ -69,7 +89,10 @@ static Node *float_value(Binder *binder, const ProgramExpr *expr, Node *a, Node 
     Graph *graph = &binder->graph;
     switch (expr->kind) {
     case EXPR_ADD ... EXPR_DIV:
-        return arithmetic(binder, ops[expr->kind], expr->type, a, b);
+        return expr->value ? node_op(graph, ops[expr->kind], a, b, NULL)
+                           : arithmetic(binder, ops[expr->kind], expr->type, a, b);
+    case EXPR_MATH:
+        return math(binder, expr->value, a, b);
     case EXPR_NEG:
         return node_op(graph, OP_XOR, a, node_literal(graph, FLOAT_SIGN), NULL);
     case EXPR_ABS:
@@ -83,9 +106,9 @@ static Node *float_value(Binder *binder, const ProgramExpr *expr, Node *a, Node 
     }
 }
 
-Bound bind_float(Binder *binder, const ProgramExpr *expr, const Bound *args)
+SqlValue bind_float(Binder *binder, const ProgramExpr *expr, const SqlValue *args)
 {
-    return bound_plain(binder, expr->type, float_value(binder, expr, args[0].value, args[1].value));
+    return sql_plain(binder, expr->type, float_value(binder, expr, args[0].value, args[1].value));
 }
 
 static Node *to_integer(Binder *binder, Node *bits)
@@ -96,7 +119,7 @@ static Node *to_integer(Binder *binder, Node *bits)
     return unary(binder, OP_FLOAT_TO_INTEGER, whole);
 }
 
-static Node *from_exact(Binder *binder, ValueType type, const Bound *from)
+static Node *from_exact(Binder *binder, ValueType type, const SqlValue *from)
 {
     Graph *graph = &binder->graph;
     bool rounds_once = type == TYPE_FLOAT8 || node_fits_32(from->value);
@@ -107,11 +130,11 @@ static Node *from_exact(Binder *binder, ValueType type, const Bound *from)
     Node *bits = node_op(graph, OP_DECIMAL_TO_FLOAT, from->value, node_literal(graph, from->scale),
                          node_literal(graph, type == TYPE_FLOAT4));
     if (type == TYPE_FLOAT4 && from->scale == MAX_SCALE)
-        query_decline(binder->query, DECLINE_INEXACT, "a numeric may be too small for a normal float4");
+        binder_raise(binder, binder->yes); /* it may be too small for a normal float4 */
     return bits;
 }
 
-Bound bind_conversion(Binder *binder, ValueType type, const Bound *from)
+SqlValue bind_conversion(Binder *binder, ValueType type, const SqlValue *from)
 {
     if (from->type == type)
         return *from;
@@ -119,5 +142,5 @@ Bound bind_conversion(Binder *binder, ValueType type, const Bound *from)
                   : from->type == TYPE_EXACT ? from_exact(binder, type, from)
                   : type == TYPE_FLOAT4      ? float_to_single(binder, from->value)
                                              : from->value;
-    return bound_plain(binder, type, value);
+    return sql_plain(binder, type, value);
 }

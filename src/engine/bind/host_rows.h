@@ -1,16 +1,15 @@
-/* Stored rows where the host can read them, to be sorted and turned into values. */
-#ifndef STRATA_ENGINE_STAGE_HOST_ROWS_H
-#define STRATA_ENGINE_STAGE_HOST_ROWS_H
+/* Some of a device's stored rows, where the host can read them. Any copies belong to the query. */
+#ifndef STRATA_ENGINE_BIND_HOST_ROWS_H
+#define STRATA_ENGINE_BIND_HOST_ROWS_H
 
-#include "engine/stage/stage.h"
+#include "engine/bind/relation.h"
 
 typedef struct HostRows {
-    Run *run;
+    Query *query;
     const StoredRows *stored;
-    const char *memory; /* the Texts in it still point into the machine's memory */
+    const char *memory; /* the Texts in it still point into the device's memory */
+    u64 count;
 } HostRows;
-
-HostRows host_rows_fetch(Run *run, const Relation *relation);
 
 static inline i128 host_rows_read(const HostRows *rows, u64 row, u32 column, int field)
 {
@@ -18,13 +17,10 @@ static inline i128 host_rows_read(const HostRows *rows, u64 row, u32 column, int
                       rows->memory + row * rows->stored->stride);
 }
 
-/* Of every row. The field's values must fit 64 bits. */
-i64 *host_rows_read_all(const HostRows *rows, u32 column, int field);
+/* Of a column of TYPE_BYTES: at least the size of a row's text. */
+u64 host_rows_text_bound(const HostRows *rows, u64 row, u32 column);
 
-/* Bytes hold their address in place of an offset. */
-Value host_rows_value(const HostRows *rows, u64 row, u32 column);
-
-/* Columns `first` on, `width` of them, of the listed rows; with no list, of the first `count`. */
-Rows host_rows_values(const HostRows *rows, const u32 *positions, u64 count, u32 first, u32 width);
+/* Each row's text, with bytes that the host can read. A NULL is empty. */
+Text *host_rows_fetch_texts(const HostRows *rows, u32 column);
 
 #endif

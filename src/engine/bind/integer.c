@@ -1,6 +1,6 @@
 /* Operators on whole numbers only: widths, bits and the calendar. */
-#include "engine/runtime/backend.h"
 #include "engine/bind/operators.h"
+#include "engine/runtime/ask.h"
 
 #include "common/plane/plane.h"
 
@@ -43,7 +43,7 @@ static Node *step_function(Binder *binder, const Rows *steps, Node *value)
     Query *query = binder->query;
     Graph *graph = &binder->graph;
     if (steps->count == 0 || steps->width < 2)
-        backend_malformed(query, "an empty step function");
+        query_malformed(query, "an empty step function");
     value = node_clamp(graph, value, I64_MIN, I64_MAX);
     i64 *starts = NEW(query, i64, steps->count), *results = NEW(query, i64, steps->count);
     u64 count = 0;
@@ -55,7 +55,7 @@ static Node *step_function(Binder *binder, const Rows *steps, Node *value)
         starts[count] = start;
         results[count++] = step_number(query, steps, row, 1);
     }
-    Node *table = node_address(graph, query_place(query, starts, count * sizeof *starts));
+    Node *table = node_placed(graph, BUFFER_BYTES, starts, count * sizeof *starts);
     return node_table(
         graph, results, count,
         node_ranged(graph, OP_SORTED_POSITION, table, node_constant(graph, count), value, 0, count - 1));
@@ -83,14 +83,14 @@ static Node *integer_value(Binder *binder, const ProgramExpr *expr, Node *a, Nod
     case EXPR_MONTH_START:
         return calendar(binder, OP_MONTH_START, a);
     default:
-        return step_function(binder, &binder->query->request->params[expr->value], a);
+        return step_function(binder, ask_param(binder->query, expr->value), a);
     }
 }
 
-Bound bind_integer(Binder *binder, const ProgramExpr *expr, const Bound *args)
+SqlValue bind_integer(Binder *binder, const ProgramExpr *expr, const SqlValue *args)
 {
     for (i32 i = 0; i < expr->args.count; i++)
         if (args[i].scale)
-            backend_malformed(binder->query, "an integer operator on decimals");
-    return bound_plain(binder, TYPE_EXACT, integer_value(binder, expr, args[0].value, args[1].value));
+            query_malformed(binder->query, "an integer operator on decimals");
+    return sql_plain(binder, TYPE_EXACT, integer_value(binder, expr, args[0].value, args[1].value));
 }

@@ -5,28 +5,30 @@
 #ifndef STRATA_ENGINE_BIND_OPERATORS_H
 #define STRATA_ENGINE_BIND_OPERATORS_H
 
-#include "engine/bind/bound.h"
+#include "engine/bind/sql_value.h"
 
-/* Any of the next six, as `expr` says. */
-Bound apply_strict(Binder *binder, const ProgramExpr *expr, Bound *args);
+/* Any of those below that take an `expr`, as it says. */
+SqlValue apply_strict(Binder *binder, const ProgramExpr *expr, SqlValue *args);
 
-Bound bind_exact(Binder *binder, const ProgramExpr *expr, Bound *args);
+SqlValue bind_exact(Binder *binder, const ProgramExpr *expr, SqlValue *args);
 
 /* EXPR_ROUND to EXPR_CEIL of args[0] / args[1], to args[2] places. */
-Bound bind_rounded_quotient(Binder *binder, ExprKind kind, const Bound *args);
+SqlValue bind_rounded_quotient(Binder *binder, ExprKind kind, const SqlValue *args);
 
-Bound bind_float_as_decimal(Binder *binder, const Bound *from);
-Bound bind_integer(Binder *binder, const ProgramExpr *expr, const Bound *args);
-Bound bind_float(Binder *binder, const ProgramExpr *expr, const Bound *args);
-Bound bind_conversion(Binder *binder, ValueType type, const Bound *from);
-Bound bind_string(Binder *binder, const ProgramExpr *expr, const Bound *args);
-Bound bind_comparison(Binder *binder, ExprKind kind, const Bound *a, const Bound *b);
+SqlValue bind_float_as_decimal(Binder *binder, const SqlValue *from);
+SqlValue bind_integer(Binder *binder, const ProgramExpr *expr, const SqlValue *args);
+SqlValue bind_float(Binder *binder, const ProgramExpr *expr, const SqlValue *args);
+SqlValue bind_conversion(Binder *binder, ValueType type, const SqlValue *from);
+SqlValue bind_string(Binder *binder, const ProgramExpr *expr, const SqlValue *args);
+SqlValue bind_search(Binder *binder, const ProgramExpr *expr, const SqlValue *args);
+SqlValue bind_datum(Binder *binder, const ProgramExpr *expr, const SqlValue *args);
+SqlValue bind_comparison(Binder *binder, ExprKind kind, const SqlValue *a, const SqlValue *b);
 
-/* OP_TEXT_EQUAL, OP_TEXT_LESS or either LIKE, whose third operand is `flag`. */
-Node *bind_string_test(Binder *binder, Op op, const Bound *a, const Bound *b, bool flag);
+/* OP_TEXT_EQUAL or OP_TEXT_LESS. */
+Node *bind_string_test(Binder *binder, Op op, const SqlValue *a, const SqlValue *b);
 
 /* This one handles NULLs and errors itself. */
-Bound bind_membership(Binder *binder, const Bound *value, const Rows *list);
+SqlValue bind_membership(Binder *binder, const SqlValue *value, const Rows *list);
 
 Node *float_is_finite(Binder *binder, Node *bits);
 

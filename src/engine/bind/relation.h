@@ -1,9 +1,9 @@
-/* Sets of rows in a machine's memory: what stages yield, and what the backend feeds in. */
+/* Sets of rows in a device's memory: what stages yield, and what the backend feeds in. */
 #ifndef STRATA_ENGINE_BIND_RELATION_H
 #define STRATA_ENGINE_BIND_RELATION_H
 
-#include "engine/bind/bound.h"
 #include "engine/bind/field.h"
+#include "engine/bind/sql_value.h"
 
 enum {
     FIELD_VALUE,
@@ -14,27 +14,40 @@ enum {
 };
 
 typedef struct StoredColumn {
-    Bound form; /* all but its nodes */
+    SqlValue form; /* all but its nodes */
     Field fields[FIELDS_PER_COLUMN];
 } StoredColumn;
 
 /* Row by row, so that a join finds all of a row's payload in one place. */
 typedef struct StoredRows {
-    char *memory;
+    Buffer *buffer;
     u64 count;
     u32 stride;
     u32 width;
     StoredColumn *columns;
 } StoredRows;
 
+#define MAX_KEY_DIGITS (1 + MAX_LONG_WORDS)
+
+/* One key of an order. Rows are in order of the digits, and tie in the key if they are equal in all
+ * of them. */
+typedef struct OrderKey {
+    SortKey key;
+    Node *digits[MAX_KEY_DIGITS]; /* narrow functions of OP_ROW; the first tells NULLs apart */
+    u32 digit_count;
+    bool by_position; /* the later digits read a table of ranks at OP_ROW, beside the row itself */
+} OrderKey;
+
 /* Columns are functions of OP_ROW, and can be read at any position, whether or not a row is present there. */
 typedef struct Relation {
     u64 positions;
     u64 most_rows;
     Node *present;
-    Bound *columns;
+    SqlValue *columns;
     u32 width;
-    const StoredRows *stored; /* set if the relation is exactly these */
+    const StoredRows *stored; /* set if the relation is exactly these, or their first `width` columns */
+    const OrderKey *order;    /* optional; it is then stored, with its rows in that order */
+    u32 order_count;
 } Relation;
 
 /* Places the fields and sets the stride, given each field's range. */

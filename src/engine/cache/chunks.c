@@ -21,6 +21,18 @@ void chunks_publish(CacheEntry *const *entries, u64 count, u64 column, CacheKind
     }
 }
 
+CacheEntry *entry_of_codes(Id128 key, const ColumnValues *values, const EncodeOptions *options)
+{
+    Chunk *stored = chunk_encode(values, options);
+    const char *problem = NULL;
+    Chunk *opened = stored ? chunk_open(stored, &problem) : NULL;
+    CacheEntry *entry = opened ? entry_with_bytes(key, opened, chunk_size(opened)) : NULL;
+    if (opened != stored)
+        free(opened);
+    free(stored);
+    return entry;
+}
+
 CacheEntry *chunk_recode(Id128 key, const Chunk *chunk, const u32 *map, const EncodeOptions *options)
 {
     const ChunkSummary *summary = chunk_summary(chunk);
@@ -46,34 +58,7 @@ CacheEntry *chunk_recode(Id128 key, const Chunk *chunk, const u32 *map, const En
                            .codes = codes,
                            .scale = summary->scale,
                            .display_scales = reader.display_scales ? display_scales : NULL};
-    Chunk *stored = chunk_encode(&values, options);
+    CacheEntry *entry = entry_of_codes(key, &values, options);
     free(codes);
-
-    const char *problem = NULL;
-    Chunk *opened = stored ? chunk_open(stored, &problem) : NULL;
-    CacheEntry *entry = opened ? entry_with_bytes(key, opened, chunk_size(opened)) : NULL;
-    if (opened != stored)
-        free(opened);
-    free(stored);
     return entry;
-}
-
-CacheEntry *entry_place(Query *query, CacheEntry *entry)
-{
-    if (query->machine->is_host) {
-        cache_hold(entry);
-        return entry;
-    }
-    Id128 key = cache_key(CACHE_PLACED_CHUNK, entry->key, 0);
-    bool shared = !id_is_none(entry->key);
-    CacheEntry *copy = shared ? cache_find(key) : NULL;
-    if (copy)
-        return copy;
-    copy = query_new_entry(query, key, query->machine->pool, sizeof *copy, 0);
-    void *memory = query_fill_entry(query, copy, entry->block.size);
-    query->machine->upload(query, memory, entry->block.address, entry->block.size);
-    if (shared)
-        query_publish_placed(query, copy);
-    cache_hold(copy);
-    return copy;
 }

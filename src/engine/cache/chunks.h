@@ -2,11 +2,14 @@
 #ifndef STRATA_ENGINE_CACHE_CHUNKS_H
 #define STRATA_ENGINE_CACHE_CHUNKS_H
 
-#include "engine/runtime/query.h"
 #include "common/format/chunk.h"
+#include "engine/runtime/query.h"
 
 /* Held and private, or NULL when out of memory. Any thread may call it. */
 CacheEntry *entry_with_bytes(Id128 key, const void *bytes, u64 size);
+
+/* Likewise, with an opened chunk of the values. */
+CacheEntry *entry_of_codes(Id128 key, const ColumnValues *values, const EncodeOptions *options);
 
 /* Lists the entries, NULLs apart, as being of `column`. */
 void chunks_publish(CacheEntry *const *entries, u64 count, u64 column, CacheKind kind);
@@ -21,8 +24,5 @@ static inline const Chunk *entry_chunk(const CacheEntry *entry)
  * entry with an opened chunk of codes, or NULL when out of memory. Any thread may call it.
  */
 CacheEntry *chunk_recode(Id128 key, const Chunk *chunk, const u32 *map, const EncodeOptions *options);
-
-/* The entry's block on the query's machine: itself on the host, otherwise a copy. The caller holds it. */
-CacheEntry *entry_place(Query *query, CacheEntry *entry);
 
 #endif

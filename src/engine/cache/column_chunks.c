@@ -1,14 +1,13 @@
 #include "engine/cache/column_chunks.h"
 
+#include "common/rules/decimal.h"
+#include "engine/cache/read_chunks.h"
 #include "engine/runtime/clock.h"
 #include "engine/runtime/workers.h"
-#include "engine/cache/id_chunks.h"
-#include "common/rules/decimal.h"
 
 enum {
     READ,
-    CODED,
-    STORED,
+    UNSTEADY,
     FORMS
 };
 
@@ -52,7 +51,7 @@ typedef struct Repacking {
     CacheEntry **to;
 } Repacking;
 
-static bool repack(void *context, u32 seat, u64 segment)
+static bool repack(void *context, u32 thread, u64 segment)
 {
     const Repacking *repacking = context;
     const PackedLayout *layout = repacking->layout;
@@ -74,24 +73,23 @@ static bool repack(void *context, u32 seat, u64 segment)
 static void fetch_forms(Query *query, ColumnRef ref, const ColumnView *view, u64 first, u64 count,
                         CacheEntry **parts)
 {
-    CacheEntry **stored = parts + STORED * count, **coded = parts + CODED * count;
+    ChunkForm form = {view->strings ? strings_dictionary(view->strings) : NULL, view->is_wide, view->shape,
+                      view->symbols};
     QueryMark mark = query_mark(query);
-    chunks_fetch(query, ref.source, ref.index, ref.table->segments + first, count, stored);
-    double start = clock_ms();
-    if (view->strings)
-        id_chunks_make(query, strings_dictionary(view->strings), stored, count, coded);
+    read_chunks_fetch(query, ref, form, first, count, parts + UNSTEADY * count);
     query_rewind(query, mark);
 
-    Repacking repacking = {!query->machine->is_host && view->steady ? &view->layout : NULL,
-                           view->strings ? coded : stored, parts + READ * count};
-    workers_run(&(Work){count, repacking.layout ? query->threads : 1, repack, &repacking});
+    double start = clock_ms();
+    Repacking repacking = {query->device->wants_steady_layout && view->steady ? &view->layout : NULL,
+                           parts + UNSTEADY * count, parts + READ * count};
+    workers_run(&(Work){count, repacking.layout ? query->budget.threads : 1, repack, &repacking});
     for (u64 i = 0; i < count; i++) {
         if (!repacking.to[i])
             query_out_of_memory(query, &host_pool);
         if (repacking.layout && !chunk_has_layout(entry_chunk(repacking.to[i]), view->layout))
             query_decline(query, DECLINE_FAULT, "a chunk could not be packed like the rest of its column");
     }
-    query->report.load_ms += clock_ms() - start;
+    query->statistics.load_ms += clock_ms() - start;
 }
 
 static ColumnChunks *gather(Query *query, Id128 key, ColumnRef ref, const ColumnView *view, u64 first,
@@ -118,20 +116,21 @@ const ColumnChunks *column_borrow(Query *query, ColumnRef ref, const ColumnView 
 
 bool columns_fit(const Query *query, u64 bytes)
 {
-    u64 working = query->machine->is_host ? query->memory_in_use : 0;
-    return query->column_bytes + working + bytes <= host_pool.budget / 3 * 2;
+    u64 working = query->device->pool == &host_pool ? query->budget.in_use : 0;
+    return query->budget.column_bytes + working + bytes <= host_pool.budget / 3 * 2;
 }
 
 const ColumnChunks *column_hold(Query *query, ColumnRef ref, const ColumnView *view, bool required)
 {
-    Id128 key = cache_key(CACHE_HELD_COLUMN, view->entry.key,
-                          (view->strings ? view->strings->serial : 0) << 8 | query->machine->processor);
+    u64 form = view->strings ? view->strings->serial : view->symbols ? view->symbols->id : 0;
+    Id128 key =
+        cache_key(CACHE_HELD_COLUMN, cache_key(CACHE_HELD_COLUMN, view->entry.key, form), query->device->id);
     ColumnChunks *chunks = query_held_entry(query, key);
     if (chunks)
         return chunks;
     if (!required && !columns_fit(query, view->host_bytes))
         return NULL;
-    query->column_bytes += view->host_bytes;
+    query->budget.column_bytes += view->host_bytes;
     chunks = query_find_entry(query, key);
     if (chunks) {
         chunk_hits += view->segment_count;
@@ -141,11 +140,4 @@ const ColumnChunks *column_hold(Query *query, ColumnRef ref, const ColumnView *v
     chunks_publish(chunks->entry.parts, FORMS * view->segment_count, column_label(query, ref), CACHE_CHUNK);
     chunks_publish(&(CacheEntry *){&chunks->entry}, 1, column_label(query, ref), CACHE_HELD_COLUMN);
     return chunks;
-}
-
-void column_pin(Query *query, const ColumnChunks *chunks)
-{
-    for (u64 i = 0; !chunks->pinned && i < chunks->entry.part_count / FORMS; i++)
-        query->machine->pin(query, &chunks->entry.parts[i]->block);
-    ((ColumnChunks *)chunks)->pinned = true;
 }

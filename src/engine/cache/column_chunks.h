@@ -4,7 +4,7 @@
 
 #include "engine/cache/column_view.h"
 
-/* Its parts are the chunks as the machine reads them, then what they were made from, then the view. */
+/* Its parts are the chunks as the device reads them, then what they were made from, then the view. */
 typedef struct ColumnChunks {
     CacheEntry entry;
     const ChunkReader *readers; /* with host addresses */
@@ -17,12 +17,9 @@ bool columns_fit(const Query *query, u64 bytes);
 /* Holds them until the query ends. Returns NULL if they do not fit and are not `required`. */
 const ColumnChunks *column_hold(Query *query, ColumnRef ref, const ColumnView *view, bool required);
 
-/* Private ones for `count` segments from `first`, which push nothing into the cache. query_drop frees them.
- */
+/* Private ones for `count` segments from `first`, which push nothing into the cache. query_drop
+ * frees them. */
 const ColumnChunks *column_borrow(Query *query, ColumnRef ref, const ColumnView *view, u64 first, u64 count);
-
-/* Lets the query's device read them where they lie. */
-void column_pin(Query *query, const ColumnChunks *chunks);
 
 /* A chunk is placed in two parts: its top, which ends with the approximation, and the rest. */
 u64 chunk_top_size(const Chunk *chunk);

@@ -1,7 +1,7 @@
 #include "engine/cache/column_layout.h"
 
-#include "engine/cache/column_chunks.h"
 #include "common/rules/decimal.h"
+#include "engine/cache/column_chunks.h"
 
 ChunkFacts chunk_facts(const Chunk *chunk)
 {

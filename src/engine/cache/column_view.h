@@ -3,7 +3,9 @@
 #define STRATA_ENGINE_CACHE_COLUMN_VIEW_H
 
 #include "engine/cache/strings.h"
+#include "engine/cache/symbols.h"
 #include "engine/cache/table_view.h"
+#include "engine/cache/wide_chunks.h"
 
 typedef struct CodeRange {
     i64 min;
@@ -12,20 +14,24 @@ typedef struct CodeRange {
 
 /*
  * Text that repeats is read as packed ids in `strings`, made once from each chunk's own codes. Other text is
- * read as bytes. Decimals are read at one scale, whatever each chunk's own.
+ * read as bytes, which are codes of `symbols` if that pays. Decimals are read at one scale, whatever each
+ * chunk's own.
  */
 typedef struct ColumnView {
-    CacheEntry entry; /* its one part is `strings` */
+    CacheEntry entry; /* its one part is `strings` or `symbols` */
     u64 segment_count;
     const CodeRange *ranges; /* by segment */
     CodeRange range;
     const Strings *strings;
+    const Symbols *symbols;
     u64 bytes;          /* of the chunks that scans read */
     u64 top_bytes;      /* of all in them that comes before the residual */
-    u64 host_bytes;     /* with the text that ids were made from */
+    u64 host_bytes;     /* of those chunks, as the host holds them */
     u64 residual_bytes; /* of packed chunks' residual planes */
     bool nullable;
     bool reads_bytes;
+    bool is_wide; /* this is the view of one piece; see wide_chunks.h */
+    WideShape shape;
     bool display_varies;
     u8 scale;
     u8 approximation_shift; /* the codes that share an approximation span at most 2^this */
@@ -41,6 +47,7 @@ typedef struct ColumnRef {
     const TableView *table;
     i32 source;
     i32 index;
+    WidePiece piece; /* if it is wide */
 } ColumnRef;
 
 const ColumnView *column_view_open(Query *query, ColumnRef ref);

@@ -7,10 +7,10 @@
 
 #include <stdlib.h>
 
-#include "engine/runtime/backend.h"
+#include "engine/cache/chunk_file.h"
+#include "engine/runtime/ask.h"
 #include "engine/runtime/clock.h"
 #include "engine/runtime/workers.h"
-#include "engine/cache/chunk_file.h"
 
 #define MAX_REQUESTS_AT_ONCE 1024
 #define MAX_COPIERS 4
@@ -44,7 +44,7 @@ typedef struct Fetch {
     u64 touched_bytes;
 } Fetch;
 
-static bool take_in(void *arrivals, u32 seat, u64 task)
+static bool take_in(void *arrivals, u32 thread, u64 task)
 {
     Arrival *arrival = (Arrival *)arrivals + task;
     if (*arrival->held && arrival->is_placed)
@@ -58,15 +58,15 @@ static bool take_in(void *arrivals, u32 seat, u64 task)
 static void keep_batch(const Fetch *fetch, Arrival *first)
 {
     Arrival *end = fetch->arrivals + fetch->received;
-    u32 threads = MIN(fetch->query->threads / 2, MAX_COPIERS);
+    u32 threads = MIN(fetch->query->budget.threads / 2, MAX_COPIERS);
     for (const Arrival *arrival = first; arrival < end; arrival++) {
         *arrival->held = cache_create(arrival->key, &host_pool, arrival->size);
-        threads = arrival->is_placed ? fetch->query->threads : threads;
+        threads = arrival->is_placed ? fetch->query->budget.threads : threads;
     }
     workers_run(&(Work){end - first, threads, take_in, first});
 }
 
-static bool check_mask(void *arrivals, u32 seat, u64 task)
+static bool check_mask(void *arrivals, u32 thread, u64 task)
 {
     Arrival *arrival = (Arrival *)arrivals + task;
     if (arrival->size != mask_bytes(arrival->segment->listing.rows))
@@ -74,7 +74,7 @@ static bool check_mask(void *arrivals, u32 seat, u64 task)
     return true;
 }
 
-static bool check_and_open_chunk(void *arrivals, u32 seat, u64 task)
+static bool check_and_open_chunk(void *arrivals, u32 thread, u64 task)
 {
     Arrival *arrival = (Arrival *)arrivals + task;
     CacheEntry *copy = *arrival->held;
@@ -101,7 +101,7 @@ static bool check_and_open_chunk(void *arrivals, u32 seat, u64 task)
 static const Arrival *check_received(Fetch *fetch)
 {
     Arrival *first = fetch->arrivals + fetch->checked, *end = fetch->arrivals + fetch->received;
-    workers_run(&(Work){end - first, fetch->query->threads,
+    workers_run(&(Work){end - first, fetch->query->budget.threads,
                         fetch->requests->column == COLUMN_MASK ? check_mask : check_and_open_chunk, first});
     fetch->checked = fetch->received;
     fetch->checked_bytes = fetch->received_bytes;
@@ -133,7 +133,7 @@ static void touch_ahead(Fetch *fetch)
         return;
     u64 expected = fetch->received_bytes * fetch->count / fetch->received - fetch->touched_bytes;
     u64 tasks = MIN(MIN(expected, pool_common_size(&host_pool) / 4) / TOUCHED_BYTES_PER_THREAD,
-                    fetch->query->threads);
+                    fetch->query->budget.threads);
     if (tasks < 2)
         return;
     Block block = pool_allocate(&host_pool, tasks * TOUCHED_BYTES_PER_THREAD);
@@ -148,7 +148,7 @@ static bool ask_for_next(const Fetch *fetch)
 {
     u64 count = MIN(fetch->count - fetch->received, MAX_REQUESTS_AT_ONCE);
     if (count)
-        backend_ask_for_chunks(fetch->query, fetch->source, fetch->requests + fetch->received, count);
+        ask_for_chunks(fetch->query, fetch->source, fetch->requests + fetch->received, count);
     return count;
 }
 
@@ -160,11 +160,11 @@ static void receive_one(Fetch *fetch, Reader *body)
     arrival->is_placed = arrival->size == 0;
     arrival->bytes = reader_take(body, arrival->is_placed ? sizeof(ChunkPlace) : arrival->size, 1);
     if (body->failed)
-        backend_malformed(fetch->query, "a short chunk");
+        query_malformed(fetch->query, "a short chunk");
     if (arrival->is_placed) {
         const ChunkPlace *place = arrival->bytes;
         if (!takes_place || !chunk_place_is_valid(place))
-            backend_malformed(fetch->query, "an invalid place");
+            query_malformed(fetch->query, "an invalid place");
         arrival->size = place->size;
     }
     fetch->received_bytes += arrival->size;
@@ -172,7 +172,7 @@ static void receive_one(Fetch *fetch, Reader *body)
 
 static void await_batch(Fetch *fetch)
 {
-    Reader body = backend_await_chunks(fetch->query);
+    Reader body = await_chunks(fetch->query);
     do
         receive_one(fetch, &body);
     while (body.size && fetch->received < fetch->count);
@@ -181,7 +181,7 @@ static void await_batch(Fetch *fetch)
 /* Checking sooner would leave threads idle, and later would keep the backend waiting. */
 static bool check_is_due(const Fetch *fetch)
 {
-    u64 threads = fetch->query->threads;
+    u64 threads = fetch->query->budget.threads;
     return fetch->received - fetch->checked >= threads ||
            fetch->received_bytes - fetch->checked_bytes >=
                MIN(threads * UNCHECKED_BYTES_PER_THREAD, host_pool.budget / 64);
@@ -199,7 +199,7 @@ static void receive_all(Fetch *fetch)
             continue;
         const Arrival *failed = check_received(fetch);
         if (failed && asked)
-            backend_await_chunks(fetch->query);
+            await_chunks(fetch->query);
         if (failed)
             refuse(fetch, failed);
     }
@@ -221,7 +221,7 @@ static void receive_missed(const Fetch *first_try)
     receive_all(&fetch);
 }
 
-static Id128 key_of(const Query *query, i32 source, i32 column, const ViewSegment *segment)
+Id128 chunk_key(const Query *query, i32 source, i32 column, const ViewSegment *segment)
 {
     if (column == COLUMN_MASK)
         return cache_key(CACHE_MASK, segment->listing.mask, segment->listing.rows);
@@ -238,7 +238,7 @@ void chunks_fetch(Query *query, i32 source, i32 column, const ViewSegment *segme
     for (u64 i = 0; i < count; i++) {
         if (column == COLUMN_MASK && id_is_none(segments[i].listing.mask))
             continue;
-        Id128 key = key_of(query, source, column, &segments[i]);
+        Id128 key = chunk_key(query, source, column, &segments[i]);
         held[i] = cache_find(key);
         if (held[i]) {
             chunk_hits++;
@@ -251,6 +251,6 @@ void chunks_fetch(Query *query, i32 source, i32 column, const ViewSegment *segme
     receive_all(&fetch);
     receive_missed(&fetch);
     chunk_misses += fetch.count;
-    query->report.chunks_loaded += fetch.count;
-    query->report.load_ms += clock_ms() - start;
+    query->statistics.chunks_loaded += fetch.count;
+    query->statistics.load_ms += clock_ms() - start;
 }

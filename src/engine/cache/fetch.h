@@ -12,6 +12,8 @@ typedef struct ViewSegment {
 
 extern _Atomic u64 chunk_hits, chunk_misses;
 
+Id128 chunk_key(const Query *query, i32 source, i32 column, const ViewSegment *segment);
+
 /*
  * Sets `held[i]` to the opened chunk (or, for COLUMN_MASK, the mask if there is one) of each segment. `held`
  * must be the parts of an entry, which then owns them. Those that were not in the cache are private.

@@ -1,7 +1,8 @@
 #include "engine/cache/id_chunks.h"
 
-#include "engine/runtime/workers.h"
 #include "engine/cache/chunks.h"
+#include "engine/runtime/ask.h"
+#include "engine/runtime/workers.h"
 
 #define NEGLIGIBLE_SHARE 16
 
@@ -41,11 +42,16 @@ static bool codes_are_ids(const Chunk *chunk, const u32 *ids)
     return entry_bytes <= chunk_size(chunk) / NEGLIGIBLE_SHARE;
 }
 
-static bool recode(void *context, u32 seat, u64 task)
+static bool recode(void *context, u32 thread, u64 task)
 {
     const Recoding *recoding = (const Recoding *)context + task;
     *recoding->held = chunk_recode(recoding->key, recoding->text, recoding->ids, &(EncodeOptions){0});
     return *recoding->held;
+}
+
+Id128 id_chunk_key(Id128 text_key, const Dictionary *dictionary)
+{
+    return cache_key(CACHE_ID_CHUNK, text_key, dictionary_serial(dictionary));
 }
 
 void id_chunks_make(Query *query, Dictionary *dictionary, CacheEntry *const *texts, u64 count,
@@ -58,20 +64,20 @@ void id_chunks_make(Query *query, Dictionary *dictionary, CacheEntry *const *tex
     Text *scratch = NEW(query, Text, most_entries);
     u64 missing = 0;
     for (u64 i = 0; i < count; i++) {
-        Id128 key = cache_key(CACHE_ID_CHUNK, texts[i]->key, dictionary_serial(dictionary));
-        held[i] = cache_find(key);
-        if (held[i])
-            continue;
+        Id128 key = id_chunk_key(texts[i]->key, dictionary);
         if (query_cancelled(query))
             query_end(query, ENDED_DISCONNECTED);
         const Chunk *text = entry_chunk(texts[i]);
+        if (chunk_summary(text)->kind != CHUNK_BYTES &&
+            chunk_summary(text)->nulls < chunk_summary(text)->rows)
+            query_malformed(query, "a column of the wrong type");
         const u32 *ids = add_entries(query, dictionary, text, scratch);
         if (codes_are_ids(text, ids))
             cache_hold(held[i] = texts[i]);
         else
             recodings[missing++] = (Recoding){key, text, ids, &held[i]};
     }
-    workers_run(&(Work){missing, query->threads, recode, recodings});
+    workers_run(&(Work){missing, query->budget.threads, recode, recodings});
     for (u64 i = 0; i < missing; i++)
         if (!*recodings[i].held)
             query_out_of_memory(query, &host_pool);

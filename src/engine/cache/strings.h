@@ -2,13 +2,13 @@
 #ifndef STRATA_ENGINE_CACHE_STRINGS_H
 #define STRATA_ENGINE_CACHE_STRINGS_H
 
-#include "engine/runtime/query.h"
 #include "common/rules/text.h"
+#include "engine/runtime/query.h"
 
 /* A growing set of strings that numbers them as they come. Threads may share it. */
 typedef struct Dictionary Dictionary;
 
-/* An unchanging list of strings in host memory. An id is a position in it. */
+/* An unchanging list of strings in host memory. An id is a position in it. There is always one text. */
 typedef struct Strings {
     CacheEntry entry;
     u64 serial; /* of two lists with the same serial, the shorter is the start of the longer */
@@ -17,9 +17,11 @@ typedef struct Strings {
     bool distinct;
 } Strings;
 
-/* The dictionary under `key`, made if need be; a private one if the key is none. */
-Dictionary *dictionary_open(Query *query, Id128 key);
+/* A column's dictionary under `key`, made if need be. `column` is as in a CacheEntry. */
+Dictionary *dictionary_open(Query *query, Id128 key, u64 column);
+Dictionary *dictionary_create(Query *query); /* a private one */
 u64 dictionary_serial(const Dictionary *dictionary);
+u64 dictionary_bytes(const Dictionary *dictionary);
 
 /* Gives each text its id, copying those that are new. Texts with a NULL address are skipped. */
 void dictionary_add(Query *query, Dictionary *dictionary, const Text *texts, u64 count, u32 *ids);
@@ -27,16 +29,16 @@ void dictionary_add(Query *query, Dictionary *dictionary, const Text *texts, u64
 /* All that the dictionary holds now. */
 Strings *dictionary_strings(Query *query, Dictionary *dictionary);
 
-/* The dictionary that dictionary_strings made the list from. */
+/* The dictionary that dictionary_strings made the list from, or NULL for any other list. */
 static inline Dictionary *strings_dictionary(const Strings *strings)
 {
     return (Dictionary *)strings->entry.parts[0];
 }
 
+/* The text's id in a list that has a dictionary, or -1. */
+i64 strings_find(const Strings *strings, Text text);
+
 /* A private list for the caller to fill with texts that last as long as the query. */
 Strings *strings_create(Query *query, u64 count);
-
-/* The list's Texts, and their bytes, on the query's machine. There is always at least one. */
-const Text *strings_place(Query *query, const Strings *strings);
 
 #endif

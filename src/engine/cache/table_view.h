@@ -5,8 +5,8 @@
 #ifndef STRATA_ENGINE_CACHE_TABLE_VIEW_H
 #define STRATA_ENGINE_CACHE_TABLE_VIEW_H
 
-#include "engine/cache/fetch.h"
 #include "common/rules/runtime.h"
+#include "engine/cache/fetch.h"
 
 typedef struct TableView {
     CacheEntry entry; /* its parts are the segments' masks */

@@ -202,15 +202,20 @@ Node *node_load(Graph *graph, Node *address, u32 offset, u32 width, i128 min, i1
     return node_ranged(graph, op, address, node_literal(graph, offset), NULL, min, max);
 }
 
-Node *node_element_address(Graph *graph, const void *array, Node *index, u64 stride)
+Node *node_element_address(Graph *graph, Node *array, Node *index, u64 stride)
 {
-    return node_op(graph, OP_ADD, node_address(graph, array),
-                   node_mul(graph, index, node_literal(graph, stride)), NULL);
+    return node_op(graph, OP_ADD, array, node_mul(graph, index, node_literal(graph, stride)), NULL);
 }
 
-Node *node_bitmap_has(Graph *graph, const void *bitmap, Node *value, i64 first, u64 size)
+Node *node_element(Graph *graph, Buffer *array, Node *index, u32 width, i128 min, i128 max)
 {
-    return node_test(graph, OP_BITMAP_HAS, node_address(graph, bitmap),
+    return node_load(graph, node_element_address(graph, node_address(graph, array), index, width), 0, width,
+                     min, max);
+}
+
+Node *node_bitmap_has(Graph *graph, Node *bitmap, Node *value, i64 first, u64 size)
+{
+    return node_test(graph, OP_BITMAP_HAS, bitmap,
                      node_op(graph, OP_SUB, value, node_constant(graph, first), NULL),
                      node_constant(graph, size));
 }
@@ -229,7 +234,8 @@ static Node *boolean_table(Graph *graph, const i64 *values, u64 count, Node *ind
     if (set == count - 1)
         return node_not(graph,
                         node_equal(graph, index, node_parameter(graph, last[false], ++graph->origins)));
-    return node_bitmap_has(graph, query_place(graph->query, bitmap, words * sizeof *bitmap), index, 0, count);
+    return node_bitmap_has(graph, node_placed(graph, BUFFER_BYTES, bitmap, words * sizeof *bitmap), index, 0,
+                           count);
 }
 
 Node *node_table(Graph *graph, const i64 *values, u64 count, Node *index)
@@ -247,6 +253,6 @@ Node *node_table(Graph *graph, const i64 *values, u64 count, Node *index)
         return min == max ? node_constant(graph, min) : index;
     if (min == 0 && max == 1)
         return boolean_table(graph, values, count, index);
-    const void *placed = query_place(graph->query, values, count * sizeof *values);
+    Node *placed = node_placed(graph, BUFFER_BYTES, values, count * sizeof *values);
     return node_load(graph, node_element_address(graph, placed, index, sizeof *values), 0, 8, min, max);
 }

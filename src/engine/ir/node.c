@@ -18,7 +18,7 @@ enum {
 static const OpShape shapes[] = {
 #define DESCRIBE_OP(name, R, A, B, C, definition)                                                            \
     {#name, IS_WIDE_##R, {IS_WIDE_##A, IS_WIDE_##B, IS_WIDE_##C}},
-    OPERATIONS(DESCRIBE_OP)};
+    OPERATIONS(DESCRIBE_OP) TRANSIENT_OPERATIONS(DESCRIBE_OP)};
 
 #define COUNT_OP(name, R, A, B, C, definition) 1 + // NOLINT(bugprone-macro-parentheses)
 enum {
@@ -45,12 +45,14 @@ i128 op_apply(Op op, i128 a, i128 b, i128 c)
 static bool same_node(const Node *a, const Node *b)
 {
     return a->op == b->op && a->wide == b->wide && a->min == b->min && a->max == b->max &&
-           !memcmp(a->args, b->args, sizeof a->args) && a->column == b->column && a->origin == b->origin;
+           !memcmp(a->args, b->args, sizeof a->args) && a->column == b->column && a->subject == b->subject &&
+           a->origin == b->origin && a->room_words == b->room_words;
 }
 
 static Node **bucket_of(const Graph *graph, const Node *node)
 {
-    u64 hash = hash_mix(node->op + node->origin * 256, (u64)node->min + (u64)node->column);
+    u64 hash =
+        hash_mix(node->op + node->origin * 256, (u64)node->min + (u64)node->column + (u64)node->subject);
     for (int i = 0; i < 3; i++)
         hash = hash_mix(hash, (u64)node->args[i]);
     return &graph->buckets[hash & (graph->bucket_count - 1)];
@@ -75,8 +77,35 @@ static void add_buckets(Graph *graph)
         }
 }
 
+static bool is_uniform(const Node *node)
+{
+    if (node_is_constant(node) || node->subject)
+        return true;
+    bool uniform = (int)node->op < PURE_OP_COUNT;
+    for (int i = 0; i < 3 && node->args[i]; i++)
+        uniform &= node->args[i]->uniform;
+    return uniform;
+}
+
+static void note_dependence(Node *node)
+{
+    node->is_transient = node->room_words;
+    node->is_mixed =
+        node->is_transient || (!node->uniform && !node->args[0]); /* no table can hold the former */
+    node->is_costly = node->op >= OP_TEXT_HASH && node->op < OP_LITERAL;
+    for (int i = 0; i < 3 && node->args[i]; i++) {
+        const Node *operand = node->args[i];
+        node->is_mixed |=
+            operand->is_mixed || (node->basis && operand->basis && node->basis != operand->basis);
+        node->is_costly |= operand->is_costly;
+        node->is_transient |= node->wide && operand->is_transient;
+        node->basis = node->basis ? node->basis : operand->basis;
+    }
+}
+
 static Node *intern(Graph *graph, Node wanted)
 {
+    assert(wanted.min <= wanted.max);
     if (graph->node_count == graph->bucket_count)
         add_buckets(graph);
     Node **bucket = bucket_of(graph, &wanted);
@@ -85,6 +114,9 @@ static Node *intern(Graph *graph, Node wanted)
             return node;
     Node *node = NEW(graph->query, Node, 1);
     *node = wanted;
+    node->uniform = is_uniform(node);
+    node->value = node->min;
+    note_dependence(node);
     push(bucket, node);
     graph->node_count++;
     return node;
@@ -110,14 +142,38 @@ Node *node_parameter(Graph *graph, i128 value, u64 origin)
     return leaf(graph, OP_CONSTANT, value, origin + 1);
 }
 
-Node *node_address(Graph *graph, const void *address)
+Node *node_address(Graph *graph, Buffer *buffer)
 {
-    return node_constant(graph, (i64)address);
+    return intern(graph, (Node){0, I64_MAX, .op = OP_ADDRESS, .subject = buffer, .buffer = buffer});
+}
+
+Node *node_placed(Graph *graph, BufferKind kind, const void *source, u64 size)
+{
+    assert(kind >= BUFFER_BYTES && source);
+    Node *node =
+        intern(graph, (Node){0, I64_MAX, .op = OP_ADDRESS, .subject = source, .origin = size << 3 | kind});
+    if (!node->buffer) {
+        node->buffer = NEW(graph->query, Buffer, 1);
+        *node->buffer = (Buffer){kind, size, .last_stage = WHOLE_QUERY, .source = source};
+    }
+    return node;
+}
+
+Node *node_late(Graph *graph, const u64 *number, u64 max)
+{
+    return intern(graph, (Node){0, max, .op = OP_LATE, .subject = number});
+}
+
+void node_set_basis(Node *text, const struct Basis *basis, bool is_costly)
+{
+    text->basis = basis;
+    text->is_mixed = false;
+    text->is_costly = is_costly;
 }
 
 Node *node_row(Graph *graph)
 {
-    return intern(graph, (Node){0, 1LL << 40, .op = OP_ROW});
+    return intern(graph, (Node){0, MAX_ROWS, .op = OP_ROW});
 }
 
 Node *node_defined(Graph *graph, i128 min, i128 max)
@@ -190,10 +246,20 @@ Node *node_op(Graph *graph, Op op, Node *a, Node *b, Node *c)
     return node_ranged(graph, op, a, b, c, I64_MIN, I64_MAX);
 }
 
+Node *node_transient(Graph *graph, Op op, Node *a, Node *b, Node *c, u32 bytes)
+{
+    Node wanted = {I128_MIN, I128_MAX,    {a, b, c}, .room_words = howmany(bytes + TEXT_PADDING, sizeof(u64)),
+                   .op = op, .wide = true};
+    for (int i = 0; i < 3 && wanted.args[i]; i++)
+        wanted.args[i] = shapes[op].wide_args[i] ? widened(graph, wanted.args[i]) : wanted.args[i];
+    return intern(graph, wanted);
+}
+
 Node *node_substituted(Graph *graph, Node *node)
 {
     if (node && node->visit != graph->visits) {
-        Node wanted = {node->min, node->max, .op = node->op, .wide = node->wide};
+        Node wanted = {node->min, node->max, .room_words = node->room_words, .op = node->op,
+                       .wide = node->wide};
         for (int i = 0; i < 3; i++)
             wanted.args[i] = node_substituted(graph, node->args[i]);
         node->replacement = node->args[0] ? intern(graph, wanted) : node;

@@ -1,10 +1,8 @@
 #include "engine/ir/pass.h"
 
-#include "engine/runtime/clock.h"
-#include "engine/ir/supply.h"
-
 void pass_add(Pass *pass, Action action)
 {
+    assert(!pass_grouping(pass));
     PUSH(pass->graph->query, pass->actions, pass->action_count, action);
 }
 
@@ -35,6 +33,29 @@ void pass_store(Pass *pass, Node *address, u32 offset, u32 width, Node *value)
     }
 }
 
+void pass_store_element(Pass *pass, Buffer *array, Node *index, u32 width, Node *value)
+{
+    Graph *graph = pass->graph;
+    pass_store(pass, node_element_address(graph, node_address(graph, array), index, width), 0, width, value);
+}
+
+Node *pass_append(Pass *pass, Node *capacity, Node *cursors)
+{
+    assert(capacity->uniform && (!cursors || cursors->uniform));
+    Node *position = node_defined(pass->graph, 0, MAX_ROWS);
+    pass_add(pass, (Action){ACTION_APPEND, capacity, cursors, .result = position});
+    return position;
+}
+
+Node *pass_keep(Pass *pass, Node *text, Node *store)
+{
+    if (!text->is_transient)
+        return text;
+    Node *copy = store ? node_defined(pass->graph, I128_MIN, I128_MAX) : NULL;
+    pass_add(pass, (Action){ACTION_KEEP, text, store, .result = copy});
+    return copy;
+}
+
 Pass pass_copy(const Pass *pass)
 {
     Pass copy = *pass;
@@ -51,9 +72,6 @@ static void number_column(Pass *pass, ScanColumn *column)
         return;
     column->visit = pass->graph->visits;
     column->number = PUSH(query, pass->columns, pass->column_count, column);
-    u64 spared = column->approximate ? column->view->residual_bytes : 0;
-    query->report.bytes_scanned += column->view->bytes - spared;
-    query->report.residual_bytes += column->view->residual_bytes - spared;
 }
 
 static void number_node(Pass *pass, Node *node)
@@ -61,9 +79,9 @@ static void number_node(Pass *pass, Node *node)
     if (!node || node->visit == pass->graph->visits)
         return;
     node->visit = pass->graph->visits;
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < 3 && !node->uniform; i++)
         number_node(pass, node->args[i]);
-    number_column(pass, node->column);
+    number_column(pass, node->uniform ? NULL : node->column);
     node->number = PUSH(pass->graph->query, pass->nodes, pass->node_count, node);
 }
 
@@ -72,7 +90,7 @@ static void number_action(Pass *pass, const Action *action)
     Node *operands[] = {action->value, action->address, action->result, action->condition, action->error};
     for (size_t i = 0; i < sizeof operands / sizeof(Node *); i++)
         number_node(pass, operands[i]);
-    const Grouping *grouping = action->grouping;
+    const GroupSink *grouping = action->grouping;
     if (!grouping)
         return;
     number_node(pass, grouping->position);
@@ -82,7 +100,7 @@ static void number_action(Pass *pass, const Action *action)
         number_node(pass, grouping->accumulators[i].value);
 }
 
-static void number(Pass *pass)
+void pass_number(Pass *pass)
 {
     pass->graph->visits++;
     pass->node_count = pass->column_count = 0;
@@ -105,92 +123,4 @@ bool pass_skips_segment(const Pass *pass, u64 segment)
             return true;
     }
     return false;
-}
-
-/* Back ends skip these by themselves, tile by tile; this only counts them. */
-static u64 segments_out_of_range(const Pass *pass)
-{
-    u64 skipped = 0;
-    for (u64 segment = 0; pass->filter_count && segment < pass->table->segment_count; segment++)
-        skipped += pass_skips_segment(pass, segment);
-    return skipped;
-}
-
-static u64 rows_out(const Outcome *outcome)
-{
-    return outcome->grouped ? outcome->grouped : outcome->claimed;
-}
-
-static double busy_ms(const QueryReport *report)
-{
-    return clock_ms() - report->load_ms - report->compile_ms - report->copy_ms;
-}
-
-static void run_and_report(Query *query, Pass *pass, Outcome *outcome)
-{
-    QueryReport *report = &query->report;
-    double start = busy_ms(report);
-    u64 before = rows_out(outcome);
-    outcome->refined = 0;
-    pass->first_tile = 0;
-    pass->tile_count = pass->table ? pass->table->tile_count : tiles_for(pass->rows);
-    if (pass->table)
-        supply_and_run(pass, outcome);
-    else
-        query->machine->run(query, pass, outcome);
-    if (report->passes < MAX_REPORTED_PASSES)
-        report->first_passes[report->passes] = (PassReport){pass->rows, rows_out(outcome) - before,
-                                                            (float)(busy_ms(report) - start), query->stage};
-    report->passes++;
-    report->rows_refined += outcome->refined;
-}
-
-static bool run_once(Pass *pass, Outcome *outcome)
-{
-    Query *query = pass->graph->query;
-    if (pass->table) {
-        query->report.segments += pass->table->segment_count;
-        query->report.segments_skipped +=
-            pass->yields_nothing ? pass->table->segment_count : segments_out_of_range(pass);
-    }
-    if (pass->rows == 0 || pass->yields_nothing)
-        return true;
-    number(pass);
-    if (query->observe_pass)
-        query->observe_pass(query, pass);
-    if (query->rehearsing)
-        return true;
-
-    run_and_report(query, pass, outcome);
-    if (outcome->stop & STOP_CANCELLED)
-        query_end(query, ENDED_DISCONNECTED);
-    if (outcome->stop & STOP_NO_MEMORY)
-        query_out_of_memory(query, &host_pool);
-    if (outcome->stop & STOP_INEXACT)
-        query_decline(query, DECLINE_INEXACT, "a row raises an error, or is beyond the engine's range");
-    return !outcome->stop;
-}
-
-static bool run_rounds(Pass *pass, const Rounds *rounds, Outcome *outcome)
-{
-    Query *query = pass->graph->query;
-    if (!rounds || query->rehearsing)
-        return run_once(pass, outcome);
-    for (i64 round = 0; round < rounds->count; round++) {
-        Pass build = rounds->build;
-        query->machine->upload(query, rounds->current, &round, sizeof round);
-        query->machine->finish(query);
-        query_clear(query, rounds->heads, rounds->head_bytes);
-        if (!run_once(&build, &(Outcome){0}))
-            query_out_of_memory(query, query->machine->pool); /* one key has more rows than fit */
-        query->report.partitions++;
-        if (!run_rounds(pass, rounds->inner, outcome))
-            return false;
-    }
-    return true;
-}
-
-bool pass_run(Pass *pass, Outcome *outcome)
-{
-    return run_rounds(pass, pass->rounds, outcome);
 }

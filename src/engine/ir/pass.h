@@ -1,9 +1,9 @@
 /*
- * A pass is all that a back end runs: one loop over rows, with one list of actions for each row. Pipelines,
- * join indexes, top-N and the gathering of results are all passes.
+ * A pass is one loop over rows, with one list of actions for each row. Pipelines, join indexes and sort keys
+ * are all passes. Besides them a back end runs only the primitives of runtime/device.h.
  */
-#ifndef STRATA_ENGINE_PASS_PASS_H
-#define STRATA_ENGINE_PASS_PASS_H
+#ifndef STRATA_ENGINE_IR_PASS_H
+#define STRATA_ENGINE_IR_PASS_H
 
 #include "engine/cache/column_view.h"
 #include "engine/ir/node.h"
@@ -36,7 +36,7 @@ typedef struct ScanFilter {
     ScanColumn *column;
     i64 low;
     i64 high;
-    const u32 *bitmap;
+    Buffer *bitmap;
     u64 size;
     u32 shift;
     double selectivity;
@@ -47,34 +47,38 @@ typedef struct Accumulator {
     Node *value;
 } Accumulator;
 
-typedef struct Grouping {
-    GroupTable table;
-    GroupShape shape;
-    Node *position; /* the entry's, or with buckets, the key's hash */
-    Node **key;     /* shape.key_words of them */
+typedef struct GroupSink {
+    GroupTable table; /* an array comes with its capacity; the scheduler sets the rest */
+    GroupShape shape; /* with no key words, it is an array */
+    Node *position;   /* the entry's, or with buckets, the key's hash */
+    Node **key;       /* shape.key_words of them */
     Accumulator *accumulators;
     u32 accumulator_count;
     double expected_groups;
     double expected_rows;
-} Grouping;
+} GroupSink;
 
 typedef enum ActionKind {
     ACTION_FILTER, /* drops the row unless `value` */
     ACTION_CHECK,  /* stops the pass with STOP_INEXACT if `value` */
     /* Walks a chain of candidates: `value` is the first, the i32 at address[candidate - 1] is the next, and 0
      * ends it. With `result` set to a candidate, it checks `error` and tests `condition`. The row goes on
-     * once for each that passes, or only for the first; if none does, it may go on with a `result` of 0. */
+     * once for each that passes, or only for the first; if none does, it may go on with a `result` of 0.
+     * Without an `address`, the candidates count down. */
     ACTION_PROBE,
     /* Sets `result` to the next of Outcome.claimed, which must be below `value`. With an `address`, it is the
-     * next of the row's own cursor there (see tile_cursor). */
+     * next of the row's own cursor there (see tile_cursor). Up to TILE_ROWS rows claim their places together,
+     * and only a claim that does not fit, or a later ACTION_KEEP, keeps them from the actions that follow. */
     ACTION_APPEND,
-    ACTION_STORE,       /* writes `value` as `width` bytes at address + offset */
-    ACTION_SET_BIT,     /* sets bit `value` at `address` */
-    ACTION_CLAIM_BIT,   /* likewise, and notes in Outcome.duplicates if it was set */
-    ACTION_EXCHANGE,    /* swaps `value` into the i32 at `address`, and sets `result` to what was there */
-    ACTION_COPY_BYTES,  /* copies what the Text `value` points at to `address` */
-    ACTION_MAKE_PLANES, /* GPU only: profiles the PlaneJobs at `address`, or packs them if `value` */
-    ACTION_GROUP,       /* adds the row to `grouping`; it comes last */
+    ACTION_STORE,      /* writes `value` as `width` bytes at address + offset */
+    ACTION_SET_BIT,    /* sets bit `value` at `address` */
+    ACTION_CLAIM_BIT,  /* likewise, and notes in Outcome.duplicates if it was set */
+    ACTION_EXCHANGE,   /* swaps `value` into the i32 at `address`, and sets `result` to what was there */
+    ACTION_COPY_BYTES, /* copies what the Text `value` points at to `address` */
+    /* Adds the words of the Text `value` to Outcome.kept. With an `address`, which holds a TextStore, it
+     * copies them to the next words there, and sets `result` to the copy. */
+    ACTION_KEEP,
+    ACTION_GROUP, /* adds the row to `grouping`; it comes last */
 } ActionKind;
 
 typedef struct Action {
@@ -88,7 +92,7 @@ typedef struct Action {
     u32 width;
     bool first_only;
     bool keep_unmatched;
-    const Grouping *grouping;
+    GroupSink *grouping;
 } Action;
 
 typedef struct Rounds Rounds;
@@ -98,15 +102,16 @@ typedef struct Pass {
     u64 rows;
     const TableView *table; /* NULL to count OP_ROW up to `rows` */
     const PlacedTable *placed;
+    u64 tile_limit; /* if set, the table ends after so many */
     u64 first_tile; /* a back end runs these; a streamed scan gives it a few at a time */
     u64 tile_count;
     ScanFilter *filters;
     u32 filter_count;
     Action *actions;
     u32 action_count;
-    const Rounds *rounds; /* optional */
-    bool yields_nothing;  /* a filter is known to drop every row */
-    /* pass_run numbers these, each node after its operands. */
+    Rounds *rounds;      /* optional */
+    bool yields_nothing; /* a filter is known to drop every row */
+    /* pass_number sets these, each node after its operands. A uniform node's are left out. */
     Node **nodes;
     u32 node_count;
     ScanColumn **columns;
@@ -114,16 +119,15 @@ typedef struct Pass {
 } Pass;
 
 /*
- * A join whose index does not fit is done a partition at a time. For each, `*current` is set, `heads` is
+ * A join whose index does not fit is done a partition at a time. For each, `current` is set, `heads` is
  * cleared, `build` runs, and then the pass; both keep only the rows of that partition.
  */
 struct Rounds {
     u32 count;
-    i64 *current;
-    void *heads;
-    u64 head_bytes;
+    u64 current;
+    Buffer *heads;
     Pass build;
-    const Rounds *inner; /* of another join, gone through in each of these */
+    Rounds *inner; /* of another join, gone through in each of these */
 };
 
 void pass_add(Pass *pass, Action action);
@@ -131,13 +135,27 @@ void pass_filter(Pass *pass, Node *condition);
 void pass_check(Pass *pass, Node *error);
 void pass_store(Pass *pass, Node *address, u32 offset, u32 width, Node *value);
 
+void pass_store_element(Pass *pass, Buffer *array, Node *index, u32 width, Node *value);
+
+/* Adds an ACTION_APPEND, and returns its result. `cursors` is optional. */
+Node *pass_append(Pass *pass, Node *capacity, Node *cursors);
+
+/* The Text, or a copy that outlasts the row if it is transient. `store` is as ACTION_KEEP's address. */
+Node *pass_keep(Pass *pass, Node *text, Node *store);
+
 /* A copy that can take further actions without changing the original. */
 Pass pass_copy(const Pass *pass);
 
 /* Do the segment's least and greatest codes rule out all its rows? */
 bool pass_skips_segment(const Pass *pass, u64 segment);
 
-/* Runs it on the query's machine, adding to `outcome`. Returns false if a sink filled up. */
-bool pass_run(Pass *pass, Outcome *outcome);
+/* Its sink, if that groups. */
+static inline GroupSink *pass_grouping(const Pass *pass)
+{
+    return pass->action_count ? pass->actions[pass->action_count - 1].grouping : NULL;
+}
+
+/* Lists its nodes and columns. Their numbers hold until another pass of the graph is numbered. */
+void pass_number(Pass *pass);
 
 #endif

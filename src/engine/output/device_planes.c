@@ -5,10 +5,11 @@
  */
 #include <stdlib.h>
 
-#include "cuda/plane_job.h"
-#include "engine/runtime/workers.h"
-#include "engine/output/store_batch.h"
 #include "common/format/chunk_shell.h"
+#include "cuda/plane_job.h"
+#include "engine/output/store_batch.h"
+#include "engine/runtime/workers.h"
+#include "engine/schedule/passes.h"
 
 #define IMAGE_ALIGNMENT 128
 
@@ -32,8 +33,7 @@ static bool must_be_packed(const EncodeOptions *options)
 static bool suits_device(const TargetColumn *column, bool is_sample)
 {
     const Field *display = &column->fields[FIELD_DISPLAY];
-    if (column->bound->type == TYPE_BYTES || display->min != column->bound->scale ||
-        display->max != display->min)
+    if (column->sql->type == TYPE_BYTES || display->min != column->sql->scale || display->max != display->min)
         return false;
     return must_be_packed(&column->options) ||
            (!column->options.forced && column->chose_packing && !is_sample);
@@ -87,12 +87,12 @@ static void describe_jobs(const Packing *packing)
     for (u64 i = 0; i < packing->count; i++) {
         const NewSegment *segment = &batch->segments[i / batch->width];
         const TargetColumn *column = &batch->columns[i % batch->width];
-        packing->jobs[i] = (PlaneJob){stored->memory + segment->first * stored->stride,
+        packing->jobs[i] = (PlaneJob){stored->buffer->address + segment->first * stored->stride,
                                       suits_device(column, i < batch->width) ? segment->header.rows : 0,
                                       stored->stride,
                                       job_field(&column->fields[FIELD_VALUE]),
                                       job_field(&column->fields[FIELD_NULL]),
-                                      float_bytes(column->bound),
+                                      float_bytes(column->sql),
                                       tiles};
         tiles += tiles_for(packing->jobs[i].rows);
     }
@@ -100,23 +100,22 @@ static void describe_jobs(const Packing *packing)
 
 static void run_jobs(const Packing *packing, bool profiled)
 {
-    Query *query = packing->batch->run->query;
-    Graph *graph = &packing->batch->run->binder.graph;
-    query->machine->upload(query, packing->device, packing->jobs, packing->count * sizeof(PlaneJob));
-    Pass pass = {graph, packing->count * SEGMENT_TILES * TILE_LANES};
-    pass_add(&pass, (Action){ACTION_MAKE_PLANES, node_constant(graph, profiled),
-                             node_address(graph, packing->device)});
-    pass_run(&pass, &(Outcome){0});
+    Query *query = packing->batch->query;
+    query->device->upload(query, packing->device, packing->jobs, packing->count * sizeof(PlaneJob));
+    PassTimer timer = pass_timer_start(query);
+    query->device->make_planes(query, packing->device, packing->count, profiled);
+    query->device->finish(query);
+    pass_timer_report(query, timer, (PassReport){packing->count, .stage = query->program->stage_count - 1});
 }
 
 /* A chunk that is left without a shell goes to the encoder. */
-static bool make_shell(void *context, u32 seat, u64 job)
+static bool make_shell(void *context, u32 thread, u64 job)
 {
     const Packing *packing = context;
     const TargetColumn *column = &packing->batch->columns[job % packing->batch->width];
     const TileProfile *tiles = job_tiles(packing, job);
     u32 rows = packing->jobs[job].rows;
-    Chunk *shell = rows ? chunk_shell_create(tiles, rows, column->bound->scale, &column->options) : NULL;
+    Chunk *shell = rows ? chunk_shell_create(tiles, rows, column->sql->scale, &column->options) : NULL;
     if (shell && (must_be_packed(&column->options) || !chunk_shell_is_wasteful(shell, tiles))) {
         packing->batch->chunks[job].chunk = shell;
     } else {
@@ -141,7 +140,7 @@ static u64 place_images(const Packing *packing)
     return size;
 }
 
-static bool fill_shell(void *context, u32 seat, u64 job)
+static bool fill_shell(void *context, u32 thread, u64 job)
 {
     const NewChunk *made = (NewChunk *)context + job;
     if (made->chunk)
@@ -151,20 +150,20 @@ static bool fill_shell(void *context, u32 seat, u64 job)
 
 void batch_pack_on_device(StoreBatch *batch)
 {
-    Query *query = batch->run->query;
+    Query *query = batch->query;
     Packing packing = {batch, (u64)batch->segment_count * batch->width};
-    if (query->machine->is_host || !reserve(&packing))
+    if (!query->device->make_planes || !reserve(&packing))
         return;
     describe_jobs(&packing);
-    query->machine->clear(query, packing.device, packing.images - (char *)packing.jobs);
+    query->device->clear(query, packing.device, packing.images - (char *)packing.jobs);
     run_jobs(&packing, false);
-    query->machine->download(query, packing.tiles, on_device(&packing, packing.tiles),
-                             packing.images - (char *)packing.tiles);
-    workers_run(&(Work){packing.count, query->threads, make_shell, &packing});
+    query->device->download(query, packing.tiles, on_device(&packing, packing.tiles),
+                            packing.images - (char *)packing.tiles);
+    workers_run(&(Work){packing.count, query->budget.threads, make_shell, &packing});
 
     u64 size = place_images(&packing);
-    query->machine->clear(query, on_device(&packing, packing.images), size);
+    query->device->clear(query, on_device(&packing, packing.images), size);
     run_jobs(&packing, true);
-    query->machine->download(query, packing.images, on_device(&packing, packing.images), size);
-    workers_run(&(Work){packing.count, query->threads, fill_shell, batch->chunks});
+    query->device->download(query, packing.images, on_device(&packing, packing.images), size);
+    workers_run(&(Work){packing.count, query->budget.threads, fill_shell, batch->chunks});
 }

@@ -1,8 +1,8 @@
 /* Encodes a batch's chunks on the host, each from one field of its segment's rows. */
 #include <stdlib.h>
 
-#include "engine/runtime/workers.h"
 #include "engine/output/store_batch.h"
+#include "engine/runtime/workers.h"
 
 typedef struct ColumnBuffers {
     i64 codes[SEGMENT_MAX_ROWS];
@@ -14,6 +14,7 @@ typedef struct ColumnBuffers {
 /* One chunk's worth of rows. */
 typedef struct Slice {
     const TargetColumn *column;
+    u64 first; /* in the batch */
     const char *rows;
     u32 stride;
     ColumnBuffers *buffers;
@@ -56,14 +57,14 @@ static void read_scales(Slice *slice)
 
 static Chunk *encode_codes(Slice *slice)
 {
-    const Bound *bound = slice->column->bound;
+    const SqlValue *sql = slice->column->sql;
     i64 *codes = slice->buffers->codes;
-    u32 rows = slice->values.rows, float_size = float_bytes(bound);
+    u32 rows = slice->values.rows, float_size = float_bytes(sql);
     read_scales(slice);
     slice->values.codes = read_field(slice, FIELD_VALUE);
     for (u32 row = 0; float_size && row < rows; row++)
         codes[row] = stored_code(codes[row], float_size);
-    i128 excess = power_of_ten(MAX(bound->scale - slice->values.scale, 0));
+    i128 excess = power_of_ten(MAX(sql->scale - slice->values.scale, 0));
     for (u32 row = 0; excess > 1 && row < rows; row++)
         codes[row] = (i64)(codes[row] / excess);
     return chunk_encode(&slice->values, &slice->column->options);
@@ -71,9 +72,7 @@ static Chunk *encode_codes(Slice *slice)
 
 static Text slice_text(const Slice *slice, u32 row)
 {
-    if (slice->values.nulls && slice->values.nulls[row])
-        return 0;
-    return column_text(slice->column, slice->rows + (u64)row * slice->stride);
+    return slice->column->texts[slice->first + row];
 }
 
 static Chunk *encode_bytes(Slice *slice, u64 *payload)
@@ -97,7 +96,7 @@ static Chunk *encode_bytes(Slice *slice, u64 *payload)
     return chunk;
 }
 
-static bool encode_chunk(void *context, u32 seat, u64 task)
+static bool encode_chunk(void *context, u32 thread, u64 task)
 {
     const StoreBatch *batch = context;
     const NewSegment *segment = &batch->segments[task / batch->width];
@@ -105,18 +104,22 @@ static bool encode_chunk(void *context, u32 seat, u64 task)
     if (made->chunk)
         return true;
     u32 stride = batch->stored->stride;
+    u64 first = segment->first - batch->segments->first;
     Slice slice = {&batch->columns[task % batch->width],
-                   batch->host_rows + (segment->first - batch->segments->first) * stride, stride,
-                   &batch->buffers[seat], .values.rows = segment->header.rows};
+                   first,
+                   batch->host_rows.memory + first * stride,
+                   stride,
+                   &batch->buffers[thread],
+                   .values.rows = segment->header.rows};
     read_nulls(&slice);
     made->chunk =
-        slice.column->bound->type == TYPE_BYTES ? encode_bytes(&slice, &made->payload) : encode_codes(&slice);
+        slice.column->sql->type == TYPE_BYTES ? encode_bytes(&slice, &made->payload) : encode_codes(&slice);
     return made->chunk;
 }
 
 void batch_encode(StoreBatch *batch)
 {
-    Query *query = batch->run->query;
+    Query *query = batch->query;
     u64 count = (u64)batch->segment_count * batch->width;
     while (count && batch->chunks[count - 1].chunk)
         count--;
@@ -124,9 +127,9 @@ void batch_encode(StoreBatch *batch)
         return;
     batch_fetch(batch, howmany(count, batch->width));
     if (!batch->buffers)
-        batch->buffers = malloc(query->threads * sizeof(ColumnBuffers));
+        batch->buffers = malloc(query->budget.threads * sizeof(ColumnBuffers));
     if (batch->buffers)
-        workers_run(&(Work){count, query->threads, encode_chunk, batch});
+        workers_run(&(Work){count, query->budget.threads, encode_chunk, batch});
     for (u64 i = 0; i < count; i++)
         if (!batch->chunks[i].chunk)
             query_out_of_memory(query, &host_pool);

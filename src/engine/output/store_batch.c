@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "engine/runtime/workers.h"
+#include "engine/schedule/schedule.h"
 
 #define DECIMAL_BYTES 8 /* about the payload of a numeric */
 #define ROWS_PER_TASK 16384
@@ -14,14 +15,14 @@ void *batch_host_memory(StoreBatch *batch, Reusable *reusable, u64 size)
         free(reusable->memory);
         *reusable = (Reusable){malloc(2 * size + 1), 2 * size + 1};
         if (!reusable->memory)
-            query_out_of_memory(batch->run->query, &host_pool);
+            query_out_of_memory(batch->query, &host_pool);
     }
     return reusable->memory;
 }
 
 void *batch_device_memory(StoreBatch *batch, u64 size)
 {
-    Query *query = batch->run->query;
+    Query *query = batch->query;
     if (size >= batch->on_device.size) {
         query_free(query, batch->on_device.memory);
         batch->on_device = (Reusable){query_allocate(query, size + 1, WHOLE_QUERY), size + 1};
@@ -31,29 +32,21 @@ void *batch_device_memory(StoreBatch *batch, u64 size)
 
 static void fetch_rows(StoreBatch *batch, u64 first, u64 count)
 {
-    Query *query = batch->run->query;
-    u64 stride = batch->stored->stride;
-    const char *rows = batch->stored->memory + first * stride;
-    batch->host_row_count = count;
-    batch->host_rows = rows;
-    if (query->machine->is_host)
-        return;
-    batch->host_rows = batch_host_memory(batch, &batch->row_copies, count * stride);
-    query->machine->download(query, batch->row_copies.memory, rows, count * stride);
+    batch->host_rows = host_rows_view(batch->query, batch->stored, first, count);
 }
 
 static u64 bytes_without_texts(const StoreBatch *batch)
 {
     u64 bytes = 0;
     for (u32 i = 0; i < batch->width; i++)
-        bytes += batch->target->value_overhead + (batch->columns[i].bound->scale ? DECIMAL_BYTES : 0);
+        bytes += batch->target->value_overhead + (batch->columns[i].sql->scale ? DECIMAL_BYTES : 0);
     return bytes;
 }
 
 static bool has_texts(const StoreBatch *batch)
 {
     for (u32 i = 0; i < batch->width; i++)
-        if (batch->columns[i].bound->type == TYPE_BYTES)
+        if (batch->columns[i].sql->type == TYPE_BYTES)
             return true;
     return false;
 }
@@ -64,22 +57,19 @@ static void measure_rows(void *context, u64 first, u64 end)
     u64 *sizes = (u64 *)batch->scratch.memory;
     memset(sizes + first, 0, (end - first) * sizeof *sizes);
     for (const TargetColumn *column = batch->columns; column < batch->columns + batch->width; column++)
-        for (u64 i = first; column->bound->type == TYPE_BYTES && i < end; i++) {
-            const char *row = batch->host_rows + i * batch->stored->stride;
-            if (!field_read(&column->fields[FIELD_NULL], row))
-                sizes[i] += text_size(column_text(column, row));
-        }
+        for (u64 i = first; column->sql->type == TYPE_BYTES && i < end; i++)
+            sizes[i] += host_rows_text_bound(&batch->host_rows, i, column->index);
 }
 
 /* The size of each row's texts, or NULL if there are none. */
 static const u64 *measure_texts(StoreBatch *batch, u64 first, u64 count)
 {
-    batch->host_row_count = 0;
+    batch->host_rows.count = 0;
     if (!has_texts(batch))
         return NULL;
     fetch_rows(batch, first, count);
     const u64 *sizes = batch_host_memory(batch, &batch->scratch, count * sizeof *sizes);
-    workers_run_slices(batch->run->query->threads, count, ROWS_PER_TASK, measure_rows, batch);
+    workers_run_slices(batch->query->budget.threads, count, ROWS_PER_TASK, measure_rows, batch);
     return sizes;
 }
 
@@ -115,63 +105,15 @@ u64 batch_cut(StoreBatch *batch, u64 first, u64 rows)
     return first + done;
 }
 
-/* Sets where each row's text will start among the column's, and returns their size. */
-static u64 place_texts(const StoreBatch *batch, const TargetColumn *column, u64 count, u64 *starts)
-{
-    u64 size = 0;
-    for (u64 i = 0; i < count; i++) {
-        const char *row = batch->host_rows + i * batch->stored->stride;
-        starts[i] = size;
-        size += field_read(&column->fields[FIELD_NULL], row) ? 0 : text_size(column_text(column, row));
-    }
-    return size;
-}
-
-static void download_texts(StoreBatch *batch, const TargetColumn *column, u64 count, const u64 *starts,
-                           char *bytes, u64 size)
-{
-    Query *query = batch->run->query;
-    Binder *binder = &batch->run->binder;
-    Graph *graph = &binder->graph;
-    u64 *placed = batch_device_memory(batch, count * sizeof *starts + size);
-    query->machine->upload(query, placed, starts, count * sizeof *starts);
-    Node *first = node_parameter(graph, batch->segments->first, ++graph->origins);
-    Bound own = bound_at_row(binder, *column->bound, node_add(graph, node_row(graph), first));
-    Node *start =
-        node_load(graph, node_element_address(graph, placed, node_row(graph), 8), 0, 8, 0, 1LL << 48);
-    Pass pass = {graph, count};
-    pass_filter(&pass, node_not(graph, own.null));
-    pass_add(&pass,
-             (Action){ACTION_COPY_BYTES, own.value, node_element_address(graph, placed + count, start, 1)});
-    pass_run(&pass, &(Outcome){0});
-    query->machine->download(query, bytes, placed + count, size);
-}
-
-/* A Text starts with its address. Returns the size of the bytes, which it puts at `bytes`. */
-static u64 fetch_texts(StoreBatch *batch, const TargetColumn *column, u64 count, char *bytes)
-{
-    u64 *starts = batch_host_memory(batch, &batch->scratch, count * sizeof *starts);
-    u64 size = place_texts(batch, column, count, starts);
-    download_texts(batch, column, count, starts, bytes, size);
-    for (u64 i = 0; i < count; i++) {
-        const char *address = bytes + starts[i];
-        memcpy(batch->row_copies.memory + i * batch->stored->stride + column->fields[FIELD_VALUE].offset,
-               (const void *)&address, sizeof address);
-    }
-    return size;
-}
-
 void batch_fetch(StoreBatch *batch, u32 segments)
 {
-    u64 count = 0, bytes = 0, used = 0;
-    for (u32 i = 0; i < segments; i++) {
+    u64 count = 0;
+    for (u32 i = 0; i < segments; i++)
         count += batch->segments[i].header.rows;
-        bytes += batch->segments[i].header.bytes;
-    }
-    if (batch->host_row_count < count)
+    if (batch->host_rows.count < count)
         fetch_rows(batch, batch->segments->first, count);
-    for (const TargetColumn *column = batch->columns; column < batch->columns + batch->width; column++)
-        if (bound_is_text(column->bound) && !batch->run->query->machine->is_host)
-            used += fetch_texts(batch, column, count,
-                                (char *)batch_host_memory(batch, &batch->text_copies, bytes) + used);
+    batch->host_rows.count = count;
+    for (TargetColumn *column = batch->columns; column < batch->columns + batch->width; column++)
+        if (column->sql->type == TYPE_BYTES)
+            column->texts = host_rows_fetch_texts(&batch->host_rows, column->index);
 }

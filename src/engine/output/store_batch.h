@@ -1,13 +1,16 @@
 /* The segments that are being made from a run of the result's rows. */
-#ifndef STRATA_ENGINE_STORE_BATCH_H
-#define STRATA_ENGINE_STORE_BATCH_H
+#ifndef STRATA_ENGINE_OUTPUT_STORE_BATCH_H
+#define STRATA_ENGINE_OUTPUT_STORE_BATCH_H
 
-#include "engine/stage/stage.h"
+#include "common/format/chunk.h"
+#include "engine/bind/host_rows.h"
 
 #define MAX_BATCH_SEGMENTS 256
 
 typedef struct TargetColumn {
-    const Bound *bound;
+    u32 index; /* in the result */
+    const SqlValue *sql;
+    const Text *texts; /* of the batch's `host_rows`, if it is of TYPE_BYTES */
     const Field *fields;
     EncodeOptions options;
     PackedLayout model;
@@ -32,7 +35,7 @@ typedef struct Reusable {
 } Reusable;
 
 typedef struct StoreBatch {
-    Run *run;
+    Query *query;
     const StoreTarget *target;
     const StoredRows *stored;
     TargetColumn *columns;
@@ -43,36 +46,27 @@ typedef struct StoreBatch {
     u32 segment_count;
     NewChunk *chunks; /* segment by segment */
 
-    const char *host_rows; /* the first `host_row_count` of the batch, where the host can read them */
-    u64 host_row_count;
+    HostRows host_rows; /* the first of the batch's rows */
     Reusable on_device;
-    Reusable row_copies;
-    Reusable text_copies;
     Reusable scratch;
     struct ColumnBuffers *buffers; /* by thread */
 } StoreBatch;
 
-static inline u32 float_bytes(const Bound *bound)
+static inline u32 float_bytes(const SqlValue *sql)
 {
-    return bound->type == TYPE_FLOAT4 ? 4 : bound->type == TYPE_FLOAT8 ? 8 : 0;
+    return sql->type == TYPE_FLOAT4 ? 4 : sql->type == TYPE_FLOAT8 ? 8 : 0;
 }
 
-/* batch.c. These two discard what the memory held. */
+/* These two discard what the memory held. */
 void *batch_host_memory(StoreBatch *batch, Reusable *reusable, u64 size);
 void *batch_device_memory(StoreBatch *batch, u64 size);
 
 /* Cuts segments from about `rows` rows, starting at `first`. Returns the row after them. */
 u64 batch_cut(StoreBatch *batch, u64 first, u64 rows);
 
-/* Lets the host read the rows of the first `segments` segments, and their texts. */
+/* Lets the host read the rows of the first `segments` segments, and their texts, until the query
+ * is rewound. */
 void batch_fetch(StoreBatch *batch, u32 segments);
-
-/* The value of a column of TYPE_BYTES that is not NULL. */
-static inline Text column_text(const TargetColumn *column, const char *row)
-{
-    i128 value = field_read(&column->fields[FIELD_VALUE], row);
-    return column->bound->strings ? column->bound->strings->texts[value] : value;
-}
 
 /* device_planes.c: makes the chunks that are plainly best packed, where their rows lie. */
 void batch_pack_on_device(StoreBatch *batch);

@@ -1,4 +1,4 @@
-#include "engine/runtime/backend.h"
+#include "engine/runtime/ask.h"
 
 #include <poll.h>
 #include <sched.h>
@@ -8,26 +8,31 @@
 #define SPIN_MS 2
 #define MIN_THREADS_TO_SPIN 4
 
-void backend_malformed(Query *query, const char *what)
+void query_malformed(Query *query, const char *what)
 {
     query_decline(query, DECLINE_MALFORMED, "the backend sent %s", what);
 }
 
 static void send_outgoing(Query *query, MessageKind question)
 {
-    if (query->outgoing.failed)
+    if (query->request->outgoing.failed)
         query_out_of_memory(query, &host_pool);
-    if (!message_send(query->request->channel, question, &query->outgoing))
+    if (!message_send(query->request->channel, question, &query->request->outgoing))
         query_end(query, ENDED_DISCONNECTED);
-    query->outgoing.size = 0;
+    if (query->request->outgoing.borrowed)
+        writer_free(&query->request->outgoing);
+    query->request->outgoing.size = 0;
 }
 
 static Reader await_reply(Query *query, MessageKind answer, Message *reply)
 {
-    if (!message_receive(query->request->channel, reply))
+    query->request->asked_at = clock_ms();
+    bool received = message_receive(query->request->channel, reply);
+    query->request->asked_at = 0;
+    if (!received)
         query_end(query, ENDED_DISCONNECTED);
     if (reply->kind != answer)
-        backend_malformed(query, "an unexpected message");
+        query_malformed(query, "an unexpected message");
     return reply->body;
 }
 
@@ -37,41 +42,41 @@ static Reader ask(Query *query, MessageKind question, MessageKind answer, Messag
     return await_reply(query, answer, reply);
 }
 
-const SegmentListing *backend_segments(Query *query, i32 source, u64 part, u64 *count)
+const SegmentListing *ask_segments(Query *query, i32 source, u64 part, u64 *count)
 {
-    writer_put_u64(&query->outgoing, source);
-    writer_put_u64(&query->outgoing, part);
-    Reader body = ask(query, MESSAGE_NEED_SEGMENTS, MESSAGE_SEGMENTS, &query->reply);
+    writer_put_u64(&query->request->outgoing, source);
+    writer_put_u64(&query->request->outgoing, part);
+    Reader body = ask(query, MESSAGE_NEED_SEGMENTS, MESSAGE_SEGMENTS, &query->request->reply);
     *count = reader_u64(&body);
     const SegmentListing *segments = reader_take(&body, *count, sizeof *segments);
     if (body.failed)
-        backend_malformed(query, "a short segment list");
+        query_malformed(query, "a short segment list");
     return segments;
 }
 
-void backend_ask_for_chunks(Query *query, i32 source, const ChunkRequest *requests, u64 count)
+void ask_for_chunks(Query *query, i32 source, const ChunkRequest *requests, u64 count)
 {
-    writer_put_u64(&query->outgoing, source);
-    writer_put_u64(&query->outgoing, count);
-    writer_put(&query->outgoing, requests, count * sizeof *requests);
+    writer_put_u64(&query->request->outgoing, source);
+    writer_put_u64(&query->request->outgoing, count);
+    writer_put(&query->request->outgoing, requests, count * sizeof *requests);
     send_outgoing(query, MESSAGE_NEED_CHUNKS);
 }
 
 /* The backend has nothing to do until it is asked again, so no time is lost to waking this thread. */
-Reader backend_await_chunks(Query *query)
+Reader await_chunks(Query *query)
 {
     struct pollfd socket = {.fd = query->request->channel->socket, .events = POLLIN};
-    double until = query->threads >= MIN_THREADS_TO_SPIN ? clock_ms() + SPIN_MS : 0;
+    double until = query->budget.threads >= MIN_THREADS_TO_SPIN ? clock_ms() + SPIN_MS : 0;
     while (clock_ms() < until && poll(&socket, 1, 0) == 0)
         sched_yield();
-    return await_reply(query, MESSAGE_CHUNKS, &query->reply);
+    return await_reply(query, MESSAGE_CHUNKS, &query->request->reply);
 }
 
-Rows backend_feed(Query *query, i32 source)
+Rows ask_feed(Query *query, i32 source)
 {
     Message *feed = &query->request->feeds[source];
     if (!feed->body.data) {
-        writer_put_u64(&query->outgoing, source);
+        writer_put_u64(&query->request->outgoing, source);
         ask(query, MESSAGE_NEED_FEED, MESSAGE_ROWS, feed);
     }
     Span types = query->program->sources[source].types;
@@ -81,24 +86,42 @@ Rows backend_feed(Query *query, i32 source)
     for (i32 i = 0; valid && rows.count && i < types.count; i++)
         valid = rows_column_valid(&rows, i, query->program->lists[types.first + i]);
     if (!valid)
-        backend_malformed(query, "invalid rows");
+        query_malformed(query, "invalid rows");
     return rows;
 }
 
-Rows backend_evaluate(Query *query, i64 function, const Rows *arguments, ValueType result)
+const Rows *ask_param(Query *query, i64 param)
 {
-    writer_put_u64(&query->outgoing, function);
-    rows_write(&query->outgoing, arguments);
-    Reader body = ask(query, MESSAGE_EVALUATE, MESSAGE_ROWS, &query->reply);
+    Rows *rows = &query->request->params[param];
+    if (!param_is_deferred(query, param))
+        return rows;
+    writer_put_u64(&query->request->outgoing, param);
+    Reader body = ask(query, MESSAGE_NEED_PARAM, MESSAGE_ROWS, &query->request->param_replies[param]);
+    if (!rows_read(&body, rows) || rows->width == 0)
+        query_malformed(query, "an invalid parameter");
+    return rows;
+}
+
+Rows ask_answers(Query *query, i64 function, const Rows *arguments, ValueType result)
+{
+    writer_put_u64(&query->request->outgoing, function);
+    rows_write(&query->request->outgoing, arguments);
+    Reader body = ask(query, MESSAGE_EVALUATE, MESSAGE_ROWS, &query->request->reply);
     Rows rows;
-    if (!rows_read(&body, &rows) || rows.count != arguments->count || rows.width != 1 ||
+    if (!rows_read(&body, &rows) || rows.count > arguments->count || rows.count == 0 || rows.width != 1 ||
         !rows_column_valid(&rows, 0, result))
-        backend_malformed(query, "invalid function results");
+        query_malformed(query, "invalid function results");
     return rows;
 }
 
-void backend_store(Query *query)
+void ask_to_store(Query *query)
 {
-    query->request->has_stored = true;
-    ask(query, MESSAGE_STORE, MESSAGE_STORED, &query->reply);
+    query->request->has_answered = true;
+    ask(query, MESSAGE_STORE, MESSAGE_STORED, &query->request->reply);
+}
+
+void ask_to_take(Query *query, MessageKind result_or_batch)
+{
+    query->request->has_answered = true;
+    ask(query, result_or_batch, MESSAGE_NEED_BATCH, &query->request->reply);
 }

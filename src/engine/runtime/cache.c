@@ -1,5 +1,6 @@
 #include "engine/runtime/cache.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -9,7 +10,8 @@
 
 /* A table that keeps changing leaves a trail of small entries that would take long to fill a budget. */
 #define MAX_IDLE_ENTRIES 8192
-#define MAX_IDLE_VERSIONS 256 /* of one column; each choice of partitions is a version too */
+#define MAX_IDLE_VERSIONS 256     /* of one column; each choice of partitions is a version too */
+#define MAX_IDLE_TABLE_VERSIONS 8 /* which may each have a mask for every segment */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CacheEntry *buckets[BUCKET_COUNT];
@@ -107,6 +109,7 @@ static void release(CacheEntry *entry, bool drop_if_bare)
     if (!entry)
         return;
     pthread_mutex_lock(&lock);
+    assert(entry->holders > 0);
     bool last = --entry->holders == 0;
     if (last && entry->listed && drop_if_bare && !entry->parts)
         unlist_locked(entry);
@@ -191,19 +194,21 @@ static void count_version(const CacheEntry *entry, void *versions)
     ((Versions *)versions)->count += is_version(entry, versions);
 }
 
-/* A column that keeps changing leaves a trail of versions, which hold on to chunks that are no longer read.
- */
+/* A column that keeps changing leaves a trail of versions, which hold on to chunks that are no
+ * longer read. */
 static void drop_old_versions(const CacheEntry *newest)
 {
     Versions versions = {newest};
     cache_visit_idle(count_version, &versions);
-    if (versions.count > MAX_IDLE_VERSIONS)
+    bool is_table = newest->kind == CACHE_TABLE || newest->kind == CACHE_PLACED_TABLE;
+    if (versions.count > (is_table ? MAX_IDLE_TABLE_VERSIONS : MAX_IDLE_VERSIONS))
         cache_drop(is_version, &versions);
 }
 
 void cache_publish(CacheEntry *entry)
 {
     pthread_mutex_lock(&lock);
+    assert(entry->holders > 0);
     CacheEntry **position = position_of(entry->key);
     if (!*position) {
         *position = entry;
@@ -221,8 +226,13 @@ void cache_publish(CacheEntry *entry)
 Block cache_allocate(Pool *pool, u64 size)
 {
     Block block = pool_allocate(pool, size);
-    while (!block.address && size <= pool->budget && drop_oldest(pool))
+    if (block.address || size > pool->budget)
+        return block;
+    pthread_mutex_lock(&pool->evicting);
+    do
         block = pool_allocate(pool, size);
+    while (!block.address && drop_oldest(pool));
+    pthread_mutex_unlock(&pool->evicting);
     return block;
 }
 
@@ -234,4 +244,12 @@ void cache_set_budget(Pool *pool, u64 budget)
     do
         pool_trim(pool);
     while (pool->reserved > pool->budget && drop_oldest(pool));
+}
+
+void cache_retire(CacheEntry *entry)
+{
+    pthread_mutex_lock(&lock);
+    if (entry->listed)
+        unlist_locked(entry);
+    pthread_mutex_unlock(&lock);
 }

@@ -2,11 +2,11 @@
  * The engine's one cache: immutable things under 128-bit keys. A key covers all that its entry depends on,
  * so nothing is ever invalidated. Entries that nobody holds are dropped, oldest first, to make room.
  */
-#ifndef STRATA_ENGINE_BASE_CACHE_H
-#define STRATA_ENGINE_BASE_CACHE_H
+#ifndef STRATA_ENGINE_RUNTIME_CACHE_H
+#define STRATA_ENGINE_RUNTIME_CACHE_H
 
-#include "engine/runtime/pool.h"
 #include "common/program/program.h"
+#include "engine/runtime/pool.h"
 
 /* The start of a calloc'd struct. Dropping an entry frees `block`, releases `parts`, and frees it. */
 typedef struct CacheEntry {
@@ -16,8 +16,8 @@ typedef struct CacheEntry {
     struct CacheEntry **parts; /* optional, calloc'd: entries that this one holds, or NULLs */
     u64 part_count;
     void (*destroy)(struct CacheEntry *entry); /* optional */
-    _Atomic u64 column;                        /* optional: the dictionary key of the column that it is of */
-    u8 kind;                                   /* CacheKind; set for kernels, and with `column` */
+    _Atomic u64 column; /* optional: its column's dictionary key, or its table's label */
+    u8 kind;            /* CacheKind; set for kernels, and with `column` */
     double last_use;
     u64 holders;
     bool listed;
@@ -30,6 +30,8 @@ typedef enum CacheKind {
     CACHE_CHUNK,
     CACHE_MASK,
     CACHE_ID_CHUNK,
+    CACHE_CODED_CHUNK,
+    CACHE_PIECE_CHUNK,
     CACHE_PLACED_CHUNK,
     CACHE_PLACED_TOP,
     CACHE_PLACED_REST,
@@ -40,13 +42,14 @@ typedef enum CacheKind {
     CACHE_PLACED_TABLE,
     CACHE_PLACED_COLUMN,
     CACHE_DICTIONARY,
+    CACHE_SYMBOLS,
     CACHE_STRINGS,
     CACHE_PLACED_STRINGS,
     CACHE_ANSWERS,
+    CACHE_RANKS,
     CACHE_FEED,
     CACHE_KERNEL,
-    CACHE_ESTIMATE,
-    CACHE_SHAPE,
+    CACHE_PAST_RUN,
 } CacheKind;
 
 Id128 cache_key(CacheKind kind, Id128 of, u64 variant);
@@ -61,6 +64,9 @@ void *cache_find(Id128 key);
 
 /* Lists a new entry that the caller holds. If another thread was first, this one stays private. */
 void cache_publish(CacheEntry *entry);
+
+/* Unlists one that the caller holds, so that it goes with its last holder. */
+void cache_retire(CacheEntry *entry);
 
 void cache_hold(CacheEntry *entry);
 void cache_release(void *entry);

@@ -1,6 +1,6 @@
 /* Elapsed time. */
-#ifndef STRATA_ENGINE_BASE_CLOCK_H
-#define STRATA_ENGINE_BASE_CLOCK_H
+#ifndef STRATA_ENGINE_RUNTIME_CLOCK_H
+#define STRATA_ENGINE_RUNTIME_CLOCK_H
 
 #include <time.h>
 

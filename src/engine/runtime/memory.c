@@ -2,37 +2,33 @@
 
 #include <stdlib.h>
 
-/* A rehearsal's allocations have addresses, so that passes get their usual shapes, but no memory. */
-#define FIRST_PRETENDED_ADDRESS (1ULL << 50)
+#include "engine/runtime/temp_file.h"
 
 typedef struct Allocation {
     struct Allocation *next;
-    Block block;
+    Block block; /* it has no slab if it is a file, or lies in the result buffer */
     i32 last_stage;
-    bool spilled;
+    bool counted; /* in the budget's `in_use` */
+    bool on_host;
+    bool is_file;
 } Allocation;
 
 u64 query_room(const Query *query)
 {
-    u64 share = query->machine->pool->budget / 4 * (query->machine->is_host ? 3 : 2);
-    u64 taken = query->memory_in_use + query->kept_bytes;
+    u64 share = (u64)((double)query->device->pool->budget * query->device->working_share);
+    u64 taken = query->budget.in_use + query->budget.kept_bytes;
     return MAX(share, taken + share / 8) - taken;
 }
 
 static void count_use(Query *query, const Allocation *allocation, u64 former_size)
 {
-    if (!allocation->spilled)
-        query->memory_in_use += allocation->block.size - former_size;
-    query->report.peak_memory = MAX(query->report.peak_memory, query->memory_in_use);
+    if (allocation->counted)
+        query->budget.in_use += allocation->block.size - former_size;
+    query->statistics.peak_memory = MAX(query->statistics.peak_memory, query->budget.in_use);
 }
 
-static Block pretend_to_allocate(Query *query, u64 size)
-{
-    return (Block){(void *)(FIRST_PRETENDED_ADDRESS + (query->pretended_blocks++ << 8)),
-                   block_size_for(size)};
-}
-
-static Allocation *try_to_keep(Query *query, Block block, i32 last_stage, bool spilled)
+/* `pool` is NULL for the result buffer. */
+static Allocation *try_to_keep(Query *query, Block block, const Pool *pool, i32 last_stage)
 {
     Allocation *allocation = block.address ? malloc(sizeof *allocation) : NULL;
     if (!allocation) {
@@ -40,21 +36,16 @@ static Allocation *try_to_keep(Query *query, Block block, i32 last_stage, bool s
             pool_free(&block);
         return NULL;
     }
-    *allocation = (Allocation){query->allocations, block, last_stage, spilled};
-    query->allocations = allocation;
+    *allocation = (Allocation){query->budget.allocations, block, last_stage, pool == query->device->pool,
+                               !pool || pool == &host_pool};
+    query->budget.allocations = allocation;
     count_use(query, allocation, 0);
     return allocation;
 }
 
-static Allocation *try_to_allocate(Query *query, Pool *pool, u64 size, i32 last_stage)
-{
-    Block block = query->rehearsing ? pretend_to_allocate(query, size) : cache_allocate(pool, size);
-    return try_to_keep(query, block, last_stage, pool != query->machine->pool);
-}
-
 static Allocation *allocate(Query *query, Pool *pool, u64 size, i32 last_stage)
 {
-    Allocation *allocation = try_to_allocate(query, pool, size, last_stage);
+    Allocation *allocation = try_to_keep(query, cache_allocate(pool, size), pool, last_stage);
     if (!allocation)
         query_out_of_memory(query, pool);
     return allocation;
@@ -62,96 +53,108 @@ static Allocation *allocate(Query *query, Pool *pool, u64 size, i32 last_stage)
 
 void *query_try_to_allocate(Query *query, u64 size, i32 last_stage)
 {
-    Allocation *allocation = try_to_allocate(query, query->machine->pool, size, last_stage);
+    Pool *pool = query->device->pool;
+    Allocation *allocation = try_to_keep(query, cache_allocate(pool, size), pool, last_stage);
     return allocation ? allocation->block.address : NULL;
 }
 
+static void *allocate_file(Query *query, u64 size, i32 last_stage)
+{
+    Block block = temp_file_map(query, size);
+    Allocation *allocation = try_to_keep(query, block, NULL, last_stage);
+    if (!allocation) {
+        temp_file_shrink(query, &block, 0);
+        query_out_of_memory(query, &host_pool);
+    }
+    allocation->is_file = true;
+    return block.address;
+}
+
+/* Where the device is the host, even what is read at random does better in a file than in
+ * PostgreSQL's plan. */
 void *query_allocate(Query *query, u64 size, i32 last_stage)
 {
-    return allocate(query, query->machine->pool, size, last_stage)->block.address;
+    if (query->device->overflow_pool)
+        return allocate(query, query->device->pool, size, last_stage)->block.address;
+    void *memory = query_try_to_allocate(query, size, last_stage);
+    return memory ? memory : allocate_file(query, size, last_stage);
+}
+
+u64 query_overflow_room(const Query *query)
+{
+    const Pool *overflow = query->device->overflow_pool;
+    return overflow ? overflow->budget / 2 : temp_file_room(query);
 }
 
 void *query_allocate_spilled(Query *query, u64 size, i32 last_stage)
 {
-    Allocation *allocation = allocate(query, &host_pool, size, last_stage);
-    if (!query->rehearsing)
-        query->machine->pin(query, &allocation->block);
-    query->report.bytes_spilled += size;
+    if (!query->device->overflow_pool)
+        return allocate_file(query, size, last_stage);
+    Allocation *allocation = allocate(query, query->device->overflow_pool, size, last_stage);
+    query->device->pin(query, &allocation->block);
+    query->statistics.bytes_spilled += size;
     return allocation->block.address;
 }
 
 void *query_allocate_anywhere(Query *query, u64 size, i32 last_stage)
 {
-    if (query->machine->is_host)
-        return query_allocate(query, size, last_stage);
-    void *memory = size <= query_room(query) ? query_try_to_allocate(query, size, last_stage) : NULL;
+    void *memory = size <= query_room(query) || size > query_overflow_room(query)
+                       ? query_try_to_allocate(query, size, last_stage)
+                       : NULL;
     return memory ? memory : query_allocate_spilled(query, size, last_stage);
-}
-
-static Block take_from_tray(Query *query, u64 size)
-{
-    Block block = {query->machine->tray(query) + query->tray_used, block_size_for(size)};
-    query->tray_used += block.size;
-    return block;
 }
 
 void *query_allocate_outbound(Query *query, u64 size, i32 last_stage)
 {
-    if (query->machine->is_host || block_size_for(size) > TRAY_BYTES - query->tray_used)
+    u64 *used = &query->budget.result_buffer_used;
+    if (*used + block_size_for(size) > query->device->result_buffer_bytes)
         return query_allocate_anywhere(query, size, last_stage);
-    Block block = query->rehearsing ? pretend_to_allocate(query, size) : take_from_tray(query, size);
-    if (!try_to_keep(query, block, last_stage, true))
+    Block block = {query->device->result_buffer(query) + *used, block_size_for(size)};
+    *used += block.size;
+    if (!try_to_keep(query, block, NULL, last_stage))
         query_out_of_memory(query, &host_pool);
     return block.address;
 }
 
-bool query_is_spilled(const Query *query, const void *address)
+static Allocation *allocation_at(const Query *query, const void *memory)
 {
-    for (const Allocation *allocation = query->allocations; allocation; allocation = allocation->next)
-        if (allocation->spilled && (u64)address - (u64)allocation->block.address < allocation->block.size)
-            return true;
-    return false;
+    Allocation *allocation = query->budget.allocations;
+    for (; allocation->block.address != memory; allocation = allocation->next)
+        assert(allocation->next && "the query has allocated it");
+    return allocation;
 }
 
-void query_clear(Query *query, void *memory, u64 size)
+bool query_is_on_host(const Query *query, const void *memory)
 {
-    if (!query->rehearsing)
-        query->machine->clear(query, memory, size);
+    return allocation_at(query, memory)->on_host;
 }
 
-void *query_allocate_cleared(Query *query, u64 size, i32 last_stage)
-{
-    void *memory = query_allocate(query, size, last_stage);
-    query_clear(query, memory, size);
-    return memory;
-}
-
+/* A block with a slab of its own stays whole, so that the slab can be given back or used again. */
 void query_shrink(Query *query, void *memory, u64 size)
 {
-    Allocation *allocation = query->allocations;
-    while (allocation->block.address != memory)
-        allocation = allocation->next;
+    Allocation *allocation = allocation_at(query, memory);
     u64 former_size = allocation->block.size;
-    if (allocation->spilled || former_size > pool_common_size(query->machine->pool))
+    if (allocation->is_file)
+        temp_file_shrink(query, &allocation->block, MAX(size, 1));
+    if (!allocation->counted || former_size > pool_common_size(query->device->pool))
         return;
-    if (allocation->block.slab)
-        pool_shrink(&allocation->block, size);
-    else
-        allocation->block.size = MIN(block_size_for(size), former_size);
+    pool_shrink(&allocation->block, size);
     count_use(query, allocation, former_size);
 }
 
 static void free_where(Query *query, const void *memory, i32 stage)
 {
-    for (Allocation **link = &query->allocations, *allocation; (allocation = *link) != NULL;) {
+    for (Allocation **link = &query->budget.allocations, *allocation; (allocation = *link) != NULL;) {
         if (allocation->block.address != memory && allocation->last_stage > stage) {
             link = &allocation->next;
             continue;
         }
-        query->machine->finish(query); /* or a late write could land in another query's memory */
-        query->memory_in_use -= allocation->spilled ? 0 : allocation->block.size;
+        query->device->finish(query); /* or a late write could land in another query's memory */
+        query->budget.in_use -= allocation->counted ? allocation->block.size : 0;
         if (allocation->block.slab)
             pool_free(&allocation->block);
+        else if (allocation->is_file)
+            temp_file_shrink(query, &allocation->block, 0);
         *link = allocation->next;
         free(allocation);
     }
@@ -166,14 +169,4 @@ void query_free(Query *query, void *memory)
 void query_stage_done(Query *query, i32 stage)
 {
     free_where(query, NULL, stage);
-}
-
-const void *query_place(Query *query, const void *bytes, u64 size)
-{
-    if (query->machine->is_host)
-        return bytes;
-    void *memory = query_allocate(query, size, WHOLE_QUERY);
-    if (!query->rehearsing)
-        query->machine->upload(query, memory, bytes, size);
-    return memory;
 }

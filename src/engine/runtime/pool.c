@@ -1,5 +1,6 @@
 #include "engine/runtime/pool.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -22,13 +23,13 @@ struct Slab {
     u64 blocks;
     bool outsized; /* made for one large block */
     bool unpooled;
-    _Atomic bool pinned;
+    const Pinner *_Atomic pinner;
     Gap *gaps; /* in address order, with room for blocks + 1 so that freeing cannot fail */
     u64 gap_count;
     u64 gap_capacity;
 };
 
-static void *map_pages(u64 size)
+static void *map_pages(void *owner, u64 size)
 {
     void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED)
@@ -37,17 +38,18 @@ static void *map_pages(u64 size)
     return pages;
 }
 
-static void unmap_pages(void *pages, u64 size)
+static void unmap_pages(void *owner, void *pages, u64 size)
 {
     munmap(pages, size);
 }
 
-Pool host_pool = {.acquire = map_pages, .release = unmap_pages, .lock = PTHREAD_MUTEX_INITIALIZER};
+Pool host_pool = {.acquire = map_pages, .release = unmap_pages, POOL_LOCKS};
 
 /* Giving memory back to a driver may wait for a running kernel, so it happens outside the lock. */
 void pool_trim(Pool *pool)
 {
     LIST_HEAD(, Slab) empty = LIST_HEAD_INITIALIZER(empty);
+    pthread_mutex_lock(&pool->trimming);
     pthread_mutex_lock(&pool->lock);
     for (Slab *slab = LIST_FIRST(&pool->slabs), *next; slab; slab = next) {
         next = LIST_NEXT(slab, link);
@@ -59,13 +61,14 @@ void pool_trim(Pool *pool)
     pthread_mutex_unlock(&pool->lock);
     for (Slab *slab = LIST_FIRST(&empty), *next; slab; slab = next) {
         next = LIST_NEXT(slab, link);
-        if (slab->pinned)
-            pool->unpin(slab->base);
-        pool->release(slab->base, slab->size);
+        if (slab->pinner)
+            slab->pinner->unpin(slab->pinner->owner, slab->base);
+        pool->release(pool->owner, slab->base, slab->size);
         pool->reserved -= slab->size;
         free(slab->gaps);
         free(slab);
     }
+    pthread_mutex_unlock(&pool->trimming);
 }
 
 u64 pool_common_size(const Pool *pool)
@@ -94,7 +97,7 @@ static Slab *add_slab(Pool *pool, u64 needed)
         return NULL;
     Slab *slab = malloc(sizeof *slab);
     Gap *gaps = malloc(sizeof *gaps);
-    char *base = slab && gaps ? pool->acquire(size) : NULL;
+    char *base = slab && gaps ? pool->acquire(pool->owner, size) : NULL;
     if (!base) {
         free(slab);
         free(gaps);
@@ -183,6 +186,7 @@ void pool_free(Block *block)
     Slab *slab = block->slab;
     Pool *pool = slab->pool;
     pthread_mutex_lock(&pool->lock);
+    assert(slab->blocks > 0 && (u64)((char *)block->address - slab->base) + block->size <= slab->size);
     return_gap(slab, (Gap){(char *)block->address - slab->base, block->size});
     slab->blocks--;
     pool->used -= block->size;
@@ -206,14 +210,15 @@ void pool_shrink(Block *block, u64 size)
     block->size = size;
 }
 
-bool pool_pin(const Block *block, bool (*pin)(void *slab, u64 size))
+bool pool_pin(const Block *block, const Pinner *pinner)
 {
     static pthread_mutex_t pinning = PTHREAD_MUTEX_INITIALIZER;
     Slab *slab = block->slab;
-    if (slab->pinned)
+    if (slab->pinner)
         return true;
     pthread_mutex_lock(&pinning);
-    slab->pinned = slab->pinned || pin(slab->base, slab->size);
+    if (!slab->pinner && pinner->pin(pinner->owner, slab->base, slab->size))
+        slab->pinner = pinner;
     pthread_mutex_unlock(&pinning);
-    return slab->pinned;
+    return slab->pinner;
 }

@@ -1,6 +1,6 @@
-/* Memory within a budget, cut from slabs that are kept for reuse. One pool is the host's, one the GPU's. */
-#ifndef STRATA_ENGINE_BASE_POOL_H
-#define STRATA_ENGINE_BASE_POOL_H
+/* Memory within a budget, cut from slabs that are kept for reuse. Each device has a pool. */
+#ifndef STRATA_ENGINE_RUNTIME_POOL_H
+#define STRATA_ENGINE_RUNTIME_POOL_H
 
 #include <pthread.h>
 #include <sys/queue.h>
@@ -12,10 +12,12 @@
 typedef struct Slab Slab;
 
 typedef struct Pool {
-    void *(*acquire)(u64 size);
-    void (*release)(void *slab, u64 size);
-    void (*_Atomic unpin)(void *slab); /* set before the first pool_pin */
+    void *owner; /* for the next two */
+    void *(*acquire)(void *owner, u64 size);
+    void (*release)(void *owner, void *slab, u64 size);
     pthread_mutex_t lock;
+    pthread_mutex_t trimming; /* these two let a thread wait for the room that another is making */
+    pthread_mutex_t evicting;
     LIST_HEAD(, Slab) slabs;
     _Atomic u64 budget;
     _Atomic u64 reserved; /* in slabs; this is what the budget bounds */
@@ -24,6 +26,10 @@ typedef struct Pool {
     _Atomic u64 promised;    /* to running queries, as working memory */
     _Atomic u64 recent_work; /* the most working memory that queries have needed of late */
 } Pool;
+
+#define POOL_LOCKS                                                                                           \
+    .lock = PTHREAD_MUTEX_INITIALIZER, .trimming = PTHREAD_MUTEX_INITIALIZER,                                \
+    .evicting = PTHREAD_MUTEX_INITIALIZER
 
 typedef struct Block {
     void *address;
@@ -54,8 +60,15 @@ u64 pool_common_size(const Pool *pool);
 /* Frees all but the block's first `size` bytes. */
 void pool_shrink(Block *block, u64 size);
 
-/* Calls `pin` once for the block's slab, since pinning is slow. Returns false if that fails. */
-bool pool_pin(const Block *block, bool (*pin)(void *slab, u64 size));
+/* Lets a device reach slabs of another's pool. It must outlast them. */
+typedef struct Pinner {
+    void *owner;
+    bool (*pin)(void *owner, void *slab, u64 size);
+    void (*unpin)(void *owner, void *slab);
+} Pinner;
+
+/* Pins the block's slab, once, since pinning is slow. Returns false if that fails. */
+bool pool_pin(const Block *block, const Pinner *pinner);
 
 /* Gives back the slabs that hold nothing. */
 void pool_trim(Pool *pool);

@@ -7,11 +7,12 @@
 
 #include "engine/runtime/clock.h"
 #include "engine/runtime/memory.h"
+#include "engine/runtime/temp_file.h"
 #include "engine/runtime/workers.h"
 
 #define ARENA_BYTES (64 << 10)
 #define ARENA_ALIGNMENT 16
-#define MIN_POOLED_BYTES (2 << 20)
+#define MIN_POOLED_BYTES (1 << 20)
 
 typedef struct Possession {
     struct Possession *next;
@@ -56,12 +57,12 @@ bool query_abandoned(const Query *query, double *next_check)
 
 bool query_cancelled(Query *query)
 {
-    return query_abandoned(query, &query->next_cancel_check);
+    return query_abandoned(query, &query->request->next_cancel_check);
 }
 
 static Possession **bucket_of(Query *query, Id128 key)
 {
-    return &query->held_entries[key.low % HELD_ENTRY_BUCKETS];
+    return &query->holdings.held_entries[key.low % HELD_ENTRY_BUCKETS];
 }
 
 void query_own(Query *query, void (*release)(void *), void *thing)
@@ -71,8 +72,9 @@ void query_own(Query *query, void (*release)(void *), void *thing)
         release(thing);
         query_out_of_memory(query, &host_pool);
     }
-    *possession = (Possession){query->possessions, NULL, release, thing, query->possessions_taken++};
-    query->possessions = possession;
+    *possession =
+        (Possession){query->holdings.possessions, NULL, release, thing, query->holdings.possessions_taken++};
+    query->holdings.possessions = possession;
     if (release == cache_release) {
         Possession **bucket = bucket_of(query, ((CacheEntry *)thing)->key);
         possession->next_in_bucket = *bucket;
@@ -96,57 +98,68 @@ static void give_up(Query *query, Possession **link)
 
 void query_drop(Query *query, const void *thing)
 {
-    Possession **link = &query->possessions;
-    while (thing && (*link)->thing != thing)
-        link = &(*link)->next;
+    Possession **link = &query->holdings.possessions;
+    for (; thing && (*link)->thing != thing; link = &(*link)->next)
+        assert((*link)->next && "the query owns it");
     if (thing)
         give_up(query, link);
 }
 
 QueryMark query_mark(const Query *query)
 {
-    return (QueryMark){query->possessions_taken, query->arena, query->arena_left};
+    return (QueryMark){query->holdings.possessions_taken, query->holdings.arena, query->holdings.arena_left};
 }
 
 void query_rewind(Query *query, QueryMark mark)
 {
-    u64 left_in_marked = query->arena == mark.arena ? query->arena_left : 0;
-    while (query->possessions && query->possessions->number >= mark.possessions)
-        give_up(query, &query->possessions);
+    u64 left_in_marked = query->holdings.arena == mark.arena ? query->holdings.arena_left : 0;
+    while (query->holdings.possessions && query->holdings.possessions->number >= mark.possessions)
+        give_up(query, &query->holdings.possessions);
     if (mark.arena)
         memset(mark.arena + left_in_marked, 0, mark.arena_left - left_in_marked);
-    query->arena = mark.arena;
-    query->arena_left = mark.arena_left;
+    query->holdings.arena = mark.arena;
+    query->holdings.arena_left = mark.arena_left;
 }
 
 void query_release(Query *query)
 {
     query_stage_done(query, WHOLE_QUERY);
+    assert(query->budget.in_use == 0 && !query->budget.allocations);
     query_rewind(query, (QueryMark){0});
-    message_release(&query->reply);
-    writer_free(&query->outgoing);
-    writer_free(&query->kernel_text);
 }
 
-static void free_block(void *block)
+typedef struct LargeBlock {
+    Query *query;
+    Block block;
+} LargeBlock;
+
+static void free_large(void *owned)
 {
-    pool_free(block);
+    LargeBlock *large = owned;
+    if (large->block.slab)
+        pool_free(&large->block);
+    else
+        temp_file_shrink(large->query, &large->block, 0);
 }
 
 /* The pool keeps its pages from query to query, where malloc would ask the system for them each time. */
-static void *own_pooled(Query *query, u64 size)
+static void *own_large(Query *query, u64 size)
 {
-    Block *block = NEW(query, Block, 1);
-    query_own(query, free_block, block);
-    if (host_pool.used + size <= host_pool.budget / 2)
-        *block = pool_allocate(&host_pool, size);
-    workers_clear(query->threads, block->address, block->address ? size : 0);
-    return block->address;
+    LargeBlock *large = NEW(query, LargeBlock, 1);
+    large->query = query;
+    query_own(query, free_large, large);
+    if (size <= host_pool.budget / 4 || size > temp_file_room(query))
+        large->block = cache_allocate(&host_pool, size);
+    if (large->block.address)
+        workers_clear(query->budget.threads, large->block.address, size);
+    else
+        large->block = temp_file_map(query, size);
+    return large->block.address;
 }
 
 static void *own_zeroed(Query *query, u64 size)
 {
-    void *memory = size <= host_pool.budget ? calloc(1, size) : NULL;
+    void *memory = calloc(1, size);
     if (!memory)
         query_out_of_memory(query, &host_pool);
     query_own(query, free, memory);
@@ -157,15 +170,14 @@ void *query_new(Query *query, u64 count, u64 item_size)
 {
     u128 wanted = ((u128)count * item_size + ARENA_ALIGNMENT) & -(u128)ARENA_ALIGNMENT;
     u64 size = (u64)MIN(wanted, (u128)I64_MAX);
-    void *pooled = size >= MIN_POOLED_BYTES ? own_pooled(query, size) : NULL;
     if (size > ARENA_BYTES / 4)
-        return pooled ? pooled : own_zeroed(query, size);
-    if (size > query->arena_left) {
-        query->arena = own_zeroed(query, ARENA_BYTES);
-        query->arena_left = ARENA_BYTES;
+        return (size >= MIN_POOLED_BYTES ? own_large : own_zeroed)(query, size);
+    if (size > query->holdings.arena_left) {
+        query->holdings.arena = own_zeroed(query, ARENA_BYTES);
+        query->holdings.arena_left = ARENA_BYTES;
     }
-    query->arena_left -= size;
-    return query->arena + query->arena_left;
+    query->holdings.arena_left -= size;
+    return query->holdings.arena + query->holdings.arena_left;
 }
 
 void *query_grow(Query *query, void *items, u64 count, u64 item_size)
@@ -236,6 +248,6 @@ void *query_fill_entry(Query *query, CacheEntry *entry, u64 size)
 
 void query_publish_placed(Query *query, CacheEntry *entry)
 {
-    query->machine->finish(query);
+    query->device->finish(query);
     cache_publish(entry);
 }

@@ -2,73 +2,17 @@
  * One run of one query: what it owns, and how it gives up. Only the query's own thread may call these.
  * query_decline leaves by longjmp, so hold no lock across a call that takes a Query.
  */
-#ifndef STRATA_ENGINE_BASE_QUERY_H
-#define STRATA_ENGINE_BASE_QUERY_H
+#ifndef STRATA_ENGINE_RUNTIME_QUERY_H
+#define STRATA_ENGINE_RUNTIME_QUERY_H
 
+#include <assert.h>
 #include <setjmp.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "engine/runtime/cache.h"
-#include "common/protocol/message.h"
-
-typedef struct Query Query;
-struct Pass;
-struct Outcome;
-
-typedef struct BlockUpload {
-    Block to;
-    const void *bytes;
-    u64 size;
-} BlockUpload;
-
-#define TRAY_BYTES (64 << 10)
-
-/* A back end. Addresses in its pool are meaningful to its passes, and to the host only if `is_host`. */
-typedef struct Machine {
-    Processor processor;
-    bool is_host;
-    Pool *pool;
-    u64 (*spare_entries)(const Query *query); /* that a pass may claim in a group table and leave unused */
-    void (*clear)(Query *query, void *memory, u64 size);
-    /* What is uploaded must last until the next `finish`. */
-    void (*upload)(Query *query, void *memory, const void *from_host, u64 size);
-    void (*download)(Query *query, void *to_host, const void *memory, u64 size);
-    void (*finish)(Query *query); /* waits until what was cleared or uploaded has landed */
-    void (*run)(Query *query, const struct Pass *pass, struct Outcome *outcome);
-    /* Only a device is asked for the rest. Prefetches are uploads that run beside passes. */
-    void (*upload_blocks)(Query *query, const BlockUpload *uploads, u64 count); /* and finishes */
-    void (*prefetch)(Query *query, void *memory, const void *from_host, u64 size);
-    void (*await_prefetch)(Query *query);
-    void (*pin)(Query *query, const Block *on_host); /* lets passes reach the block by its host address */
-    char *(*tray)(const Query *query); /* TRAY_BYTES of host memory that the query's passes reach */
-} Machine;
-
-/* Which rows and columns a SOURCE_TABLE names, as the query's message gives them. */
-typedef struct TableRequest {
-    u64 part_count;
-    const Id128 *versions;
-    const u64 *column_keys; /* part by part */
-    const u64 *dictionary_keys;
-} TableRequest;
-
-typedef struct StoreRequest {
-    const StoreTarget *target; /* NULL if the rows go back as values */
-    const StoreColumn *columns;
-} StoreRequest;
-
-/* A query as it came from the backend. It outlives a run, so that another machine can take over. */
-typedef struct Request {
-    Channel *channel;
-    QueryHeader header;
-    Program program;
-    Rows *params;
-    const Id128 *function_ids;
-    TableRequest *tables; /* by source */
-    Message *feeds;       /* by source, once fetched */
-    StoreRequest store;
-    bool has_stored; /* the backend has segments, so the query cannot start again */
-} Request;
+#include "engine/runtime/budget.h"
+#include "engine/runtime/device.h"
+#include "engine/runtime/request.h"
 
 typedef enum Ending {
     ENDED_WELL,
@@ -79,36 +23,31 @@ typedef enum Ending {
 
 #define HELD_ENTRY_BUCKETS 256
 
-struct Query {
-    Request *request;
-    const Program *program;
-    const Machine *machine;
-    void *machine_state;
-    u32 threads;
-    i32 stage; /* the one running */
-    double start;
-    bool may_wait_for_compiler;
-    bool rehearsing; /* it only goes through the motions, to learn how much memory it needs */
-    u64 pretended_blocks;
-    void (*observe_pass)(Query *query, const struct Pass *pass);      /* optional */
-    void (*observe_rehearsal)(Query *query, const struct Pass *pass); /* optional */
-    QueryReport report;
-    Declined declined;
-    jmp_buf exit;
-    Message reply; /* the backend's latest */
-    Writer outgoing;
-    Writer kernel_text;
-    double next_cancel_check;
-    u64 memory_in_use;
-    u64 tray_used;
-    u64 kept_bytes;   /* of the columns that it holds on a device until it ends */
-    u64 column_bytes; /* of the columns that it holds in the host's cache */
+/* What a query releases when it ends. */
+typedef struct Holdings {
     char *arena;
     u64 arena_left;
     u64 possessions_taken;
     struct Possession *possessions;
     struct Possession *held_entries[HELD_ENTRY_BUCKETS]; /* the cache entries among them, by key */
-    struct Allocation *allocations;
+} Holdings;
+
+struct Query {
+    Request *request;
+    const Program *program; /* the request's */
+    Budget budget;
+    QueryReport statistics;
+
+    Device *device;
+    void *queue;          /* the device's own state for this query */
+    Device *host;         /* for work too small to be worth a launch */
+    Device *compiles_for; /* optional: it gets ready to run this program the next time */
+
+    bool has_slower_way; /* for some rows that would decline it; see Request.is_careful */
+
+    Holdings holdings;
+    Declined declined;
+    jmp_buf exit;
 };
 
 _Noreturn void query_end(Query *query, Ending ending);

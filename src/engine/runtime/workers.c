@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
+#include "engine/runtime/allowance.h"
 #include "engine/runtime/clock.h"
 
 #define THREAD_STACK_BYTES (16 << 20)
@@ -15,38 +16,38 @@
 /* A query's passes follow each other closely, and waking a sleeping thread costs more than a short pass. */
 #define LINGER_MS 0.1
 
-typedef struct Job {
-    TAILQ_ENTRY(Job) link;
+typedef struct Posting {
+    TAILQ_ENTRY(Posting) link;
     const Work *work;
     _Atomic u64 next_task;
-    u32 seats;
-    u32 seats_taken;
+    u32 places;
+    u32 places_taken;
     _Atomic u32 helpers;
     bool listed;
-} Job;
+} Posting;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t job_posted = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t posting_posted = PTHREAD_COND_INITIALIZER;
 static pthread_cond_t helper_left = PTHREAD_COND_INITIALIZER;
-static TAILQ_HEAD(, Job) jobs = TAILQ_HEAD_INITIALIZER(jobs); /* those with a free seat */
-static _Atomic u32 job_count;
+static TAILQ_HEAD(, Posting) postings = TAILQ_HEAD_INITIALIZER(postings); /* those with a free place */
+static _Atomic u32 posting_count;
 static u32 helper_count;
 
-static void run_tasks(Job *job, u32 seat)
+static void run_tasks(Posting *posting, u32 place)
 {
-    const Work *work = job->work;
-    for (u64 task; (task = job->next_task++) < work->tasks;)
-        if (!work->run(work->context, seat, task))
-            job->next_task = work->tasks;
+    const Work *work = posting->work;
+    for (u64 task; (task = posting->next_task++) < work->tasks;)
+        if (!work->run(work->context, place, task))
+            posting->next_task = work->tasks;
 }
 
-static void unlist(Job *job)
+static void unlist(Posting *posting)
 {
-    if (job->listed) {
-        TAILQ_REMOVE(&jobs, job, link);
-        job_count--;
+    if (posting->listed) {
+        TAILQ_REMOVE(&postings, posting, link);
+        posting_count--;
     }
-    job->listed = false;
+    posting->listed = false;
 }
 
 static void linger_while(_Atomic u32 *counter, bool zero)
@@ -58,24 +59,24 @@ static void linger_while(_Atomic u32 *counter, bool zero)
 static void *helper_main(void *unused)
 {
     for (;;) {
-        linger_while(&job_count, true);
+        linger_while(&posting_count, true);
         pthread_mutex_lock(&lock);
-        while (TAILQ_EMPTY(&jobs))
-            pthread_cond_wait(&job_posted, &lock);
-        Job *job = TAILQ_FIRST(&jobs);
-        u32 seat = job->seats_taken++;
-        job->helpers++;
-        TAILQ_REMOVE(&jobs, job, link); /* to the back, so that jobs get helpers in turn */
-        TAILQ_INSERT_TAIL(&jobs, job, link);
-        if (job->seats_taken == job->seats)
-            unlist(job);
+        while (TAILQ_EMPTY(&postings))
+            pthread_cond_wait(&posting_posted, &lock);
+        Posting *posting = TAILQ_FIRST(&postings);
+        u32 place = posting->places_taken++;
+        posting->helpers++;
+        TAILQ_REMOVE(&postings, posting, link); /* to the back, so that postings get helpers in turn */
+        TAILQ_INSERT_TAIL(&postings, posting, link);
+        if (posting->places_taken == posting->places)
+            unlist(posting);
         pthread_mutex_unlock(&lock);
 
-        run_tasks(job, seat);
+        run_tasks(posting, place);
 
         pthread_mutex_lock(&lock);
-        unlist(job);
-        if (--job->helpers == 0)
+        unlist(posting);
+        if (--posting->helpers == 0)
             pthread_cond_broadcast(&helper_left);
         pthread_mutex_unlock(&lock);
     }
@@ -84,30 +85,31 @@ static void *helper_main(void *unused)
 
 void workers_run(const Work *work)
 {
-    Job job = {.work = work, .seats = (u32)MIN(work->threads, work->tasks), .seats_taken = 1, .listed = true};
-    if (job.seats < 2) {
-        run_tasks(&job, 0);
+    Posting posting = {
+        .work = work, .places = (u32)MIN(work->threads, work->tasks), .places_taken = 1, .listed = true};
+    if (posting.places < 2) {
+        run_tasks(&posting, 0);
         return;
     }
     pthread_mutex_lock(&lock);
-    while (helper_count + 1 < job.seats && thread_start(helper_main, NULL))
+    while (helper_count + 1 < posting.places && thread_start(helper_main, NULL))
         helper_count++;
-    TAILQ_INSERT_TAIL(&jobs, &job, link);
-    job_count++;
-    bool needs_all = job.seats > helper_count;
+    TAILQ_INSERT_TAIL(&postings, &posting, link);
+    posting_count++;
+    bool needs_all = posting.places > helper_count;
     pthread_mutex_unlock(&lock);
     /* Each thread that is woken in vain costs the caller a moment. */
     if (needs_all)
-        pthread_cond_broadcast(&job_posted);
-    for (u32 seat = 1; seat < job.seats && !needs_all; seat++)
-        pthread_cond_signal(&job_posted);
+        pthread_cond_broadcast(&posting_posted);
+    for (u32 place = 1; place < posting.places && !needs_all; place++)
+        pthread_cond_signal(&posting_posted);
 
-    run_tasks(&job, 0);
+    run_tasks(&posting, 0);
 
-    linger_while(&job.helpers, false);
+    linger_while(&posting.helpers, false);
     pthread_mutex_lock(&lock);
-    unlist(&job);
-    while (job.helpers)
+    unlist(&posting);
+    while (posting.helpers)
         pthread_cond_wait(&helper_left, &lock);
     pthread_mutex_unlock(&lock);
 }
@@ -119,7 +121,7 @@ typedef struct Slices {
     void *context;
 } Slices;
 
-static bool run_slice(void *context, u32 seat, u64 task)
+static bool run_slice(void *context, u32 place, u64 task)
 {
     const Slices *slices = context;
     slices->run(slices->context, task * slices->size, MIN((task + 1) * slices->size, slices->count));
@@ -143,8 +145,7 @@ void workers_clear(u32 threads, void *memory, u64 size)
 
 u32 workers_available(void)
 {
-    cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+    return allowance_cores();
 }
 
 bool thread_start(void *(*main)(void *), void *argument)

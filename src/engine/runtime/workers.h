@@ -1,6 +1,6 @@
 /* The threads that all queries share. */
-#ifndef STRATA_ENGINE_BASE_WORKERS_H
-#define STRATA_ENGINE_BASE_WORKERS_H
+#ifndef STRATA_ENGINE_RUNTIME_WORKERS_H
+#define STRATA_ENGINE_RUNTIME_WORKERS_H
 
 #include "common/plane/portable.h"
 
@@ -9,8 +9,9 @@
 typedef struct Work {
     u64 tasks;
     u32 threads; /* at most; the caller is one of them */
-    /* `seat` is below `threads`, and no two tasks run in one seat at once. Returning false ends the work. */
-    bool (*run)(void *context, u32 seat, u64 task);
+    /* `place` is below `threads`, and no two tasks run in one place at once. Returning false ends
+     * the work. */
+    bool (*run)(void *context, u32 place, u64 task);
     void *context;
 } Work;
 

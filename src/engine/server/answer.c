@@ -2,23 +2,20 @@
 
 #include <stdio.h>
 
-#include "engine/runtime/clock.h"
-#include "engine/runtime/workers.h"
 #include "engine/backend/cpu/cpu.h"
 #include "engine/backend/gpu/gpu.h"
+#include "engine/cache/table_view.h"
+#include "engine/output/result.h"
+#include "engine/runtime/clock.h"
+#include "engine/schedule/admission.h"
 #include "engine/server/inventory.h"
 #include "engine/server/request_read.h"
 #include "engine/server/status.h"
-#include "engine/stage/admission.h"
-#include "engine/stage/stage.h"
+#include "engine/stage/run.h"
 
 /* Below this many rows, launching kernels takes longer than the CPU's whole run. */
 #define MIN_GPU_ROWS 200000
 #define GPU_START_WAIT_MS 60000
-#define MAX_RESULT_WINDOW_BYTES (8 << 20) /* a connection keeps it */
-
-/* A rehearsal foresees most kernels, which can then be compiled side by side, but some in vain. */
-#define MIN_CORES_TO_COMPILE_AHEAD 8
 
 typedef enum Attempt {
     ON_CPU,
@@ -36,73 +33,50 @@ static u64 table_rows(Query *query)
     return rows;
 }
 
-/* Its stages are left out, since their estimates change with every constant. */
-static bool meet_new_shape(Query *query)
+static void insist_on_gpu(Query *query)
 {
-    Program shape = *query->program;
-    shape.stage_count = 0;
-    Id128 key = cache_key(CACHE_SHAPE, cache_key_of_program(&shape), 0);
-    if (query_find_entry(query, key))
-        return false;
-    cache_publish(query_new_entry(query, key, &host_pool, sizeof(CacheEntry), 0));
-    return true;
+    const char *problem = NULL;
+    Device *gpu = gpu_open(&query->request->header, GPU_START_WAIT_MS, &problem);
+    if (!gpu)
+        query_decline(query, gpu_needs_restart() ? DECLINE_FAULT : DECLINE_NO_GPU, "%s", problem);
+    query->budget.may_wait_for_compiler = true;
+    gpu_attach(query, gpu);
 }
 
-static void choose_machine(Query *query, Attempt attempt)
+static void choose_device(Query *query, Attempt attempt)
 {
+    if (attempt == ON_GPU)
+        insist_on_gpu(query);
+    if (attempt == ON_GPU || attempt == ON_CPU || table_rows(query) < MIN_GPU_ROWS)
+        return;
     const QueryHeader *header = &query->request->header;
-    if (attempt == ON_GPU) {
-        const char *problem = gpu_open(header, GPU_START_WAIT_MS);
-        if (problem)
-            query_decline(query, gpu_needs_restart() ? DECLINE_FAULT : DECLINE_NO_GPU, "%s", problem);
-        query->may_wait_for_compiler = true;
-        if (workers_available() >= MIN_CORES_TO_COMPILE_AHEAD)
-            query->observe_rehearsal = gpu_prepare_pass;
-        gpu_attach(query);
-    } else if (attempt == ON_EITHER && table_rows(query) >= MIN_GPU_ROWS &&
-               !gpu_open(header, header->prewarms ? GPU_START_WAIT_MS : 0)) {
-        /* It would copy columns to the device, only to find a kernel missing. */
-        if (!header->prewarms && meet_new_shape(query))
-            query->observe_pass = gpu_prepare_pass;
-        else
-            gpu_attach(query);
-    } else if (attempt == ON_CPU_WHILE_COMPILING) {
-        query->observe_pass = gpu_prepare_pass;
+    bool prewarms = header->loading == LOAD_ONLY;
+    Device *gpu = gpu_open(header, prewarms ? GPU_START_WAIT_MS : 0, &(const char *){NULL});
+    if (!gpu)
+        return;
+    if (attempt == ON_CPU_WHILE_COMPILING) {
+        query->compiles_for = gpu;
+    } else {
+        query->budget.has_alternative = true;
+        gpu_attach(query, gpu);
     }
 }
 
-static void write_result(Query *query, const Rows *rows)
-{
-    u64 size = sizeof query->report + rows_written_size(rows);
-    if (size > MAX_INLINE_BYTES && size <= MAX_RESULT_WINDOW_BYTES)
-        message_write_in_window(query->request->channel, &query->outgoing, roundup(size, MAX_INLINE_BYTES),
-                                1);
-    writer_put(&query->outgoing, &query->report, sizeof query->report);
-    rows_write(&query->outgoing, rows);
-    if (query->outgoing.failed)
-        query_out_of_memory(query, &host_pool);
-}
-
-static Ending run(Query *query, Attempt attempt)
+/* If it ends well, the request's `outgoing` holds the last message, of kind `*last`. */
+static Ending run(Query *query, Attempt attempt, MessageKind *last)
 {
     int ending = setjmp(query->exit);
     if (ending)
         return (Ending)ending;
-    choose_machine(query, attempt);
-    Rows rows = {0};
-    if (query->request->header.prewarms) {
+    choose_device(query, attempt);
+    if (query->request->runs_alone)
+        admission_enter(query, query->device->pool->budget);
+    Loading loading = query->request->header.loading;
+    if (loading == LOAD_FIRST)
+        inventory_load(query);
+    if (loading == LOAD_ONLY)
         inventory_prewarm(query);
-    } else {
-        admission_enter(query);
-        rows = program_run(query);
-    }
-
-    QueryReport *report = &query->report;
-    report->processor = query->machine->processor;
-    report->threads = query->threads;
-    report->run_ms =
-        MAX(clock_ms() - query->start - report->load_ms - report->compile_ms - report->copy_ms, 0);
-    write_result(query, &rows);
+    *last = loading == LOAD_ONLY ? result_send(query, &(StoredRows){0}, 0) : program_run(query);
     return ENDED_WELL;
 }
 
@@ -117,8 +91,7 @@ static bool send_decline(Channel *channel, const Declined *declined)
 
 static bool cpu_might_succeed(const Query *query, Ending ending)
 {
-    if (query->machine->is_host || query->request->header.processor == PROCESSOR_GPU ||
-        query->request->has_stored)
+    if (!query->budget.has_alternative || query->request->has_answered)
         return false;
     if (ending == ENDED_DECLINED && query->declined.reason == DECLINE_FAULT)
         fprintf(stderr, "strata-engine: the CPU takes over a query: %s\n", query->declined.detail);
@@ -127,28 +100,51 @@ static bool cpu_might_succeed(const Query *query, Ending ending)
             (query->declined.reason == DECLINE_FAULT || query->declined.reason == DECLINE_MEMORY));
 }
 
-static bool answer(Request *request, Attempt attempt, QueryReport so_far, double start)
+/* Finding the odd rows takes passes of its own, so it waits until one has turned up. */
+static bool care_might_succeed(const Query *query, Ending ending)
 {
-    Query query = {request,
-                   &request->program,
-                   &cpu_machine,
-                   .threads = status_apply_settings(&request->header),
-                   .start = start,
-                   .report = so_far,
-                   .next_cancel_check = start + CANCEL_CHECK_MS};
-    Ending ending = run(&query, attempt);
+    return ending == ENDED_DECLINED && query->declined.reason == DECLINE_INEXACT && query->has_slower_way &&
+           !query->request->has_answered;
+}
+
+/* Columns are loaded ahead of admission, and an estimate may be low, so a query can lose its room
+ * to others. */
+static bool solitude_might_succeed(const Query *query, Ending ending, double start)
+{
+    const Request *request = query->request;
+    return ending == ENDED_DECLINED && query->declined.reason == DECLINE_MEMORY && !request->has_answered &&
+           !request->runs_alone && admission_was_crowded(query, start);
+}
+
+static bool answer(Request *request, Attempt attempt, QueryReport so_far)
+{
+    Query query = {request, &request->program,     {.threads = status_apply_settings(&request->header)},
+                   so_far,  .device = &cpu_device, .host = &cpu_device};
+    MessageKind last = MESSAGE_RESULT;
+    double start = clock_ms();
+    Ending ending = run(&query, attempt, &last);
     gpu_detach(&query);
-    if (cpu_might_succeed(&query, ending)) {
+    if (ending != ENDED_WELL)
+        message_discard(request->channel, &request->outgoing);
+    bool needs_care = care_might_succeed(&query, ending);
+    bool needs_cpu = cpu_might_succeed(&query, ending);
+    bool needs_solitude = !needs_cpu && solitude_might_succeed(&query, ending, start);
+    if (needs_care || needs_cpu || needs_solitude) {
         query_release(&query);
-        so_far = (QueryReport){.load_ms = query.report.load_ms,
-                               .copy_ms = query.report.copy_ms,
-                               .chunks_loaded = query.report.chunks_loaded};
-        return answer(request, ending == ENDED_UNCOMPILED ? ON_CPU_WHILE_COMPILING : ON_CPU, so_far, start);
+        so_far = (QueryReport){.queued_ms = query.statistics.queued_ms,
+                               .load_ms = query.statistics.load_ms,
+                               .copy_ms = query.statistics.copy_ms,
+                               .chunks_loaded = query.statistics.chunks_loaded};
+        request->is_careful |= needs_care;
+        request->runs_alone |= needs_solitude;
+        if (needs_cpu)
+            attempt = ending == ENDED_UNCOMPILED ? ON_CPU_WHILE_COMPILING : ON_CPU;
+        return answer(request, attempt, so_far);
     }
     bool usable = false;
     if (ending == ENDED_WELL) {
-        status_count_answer(query.machine->processor);
-        usable = message_send(request->channel, MESSAGE_RESULT, &query.outgoing);
+        status_count_answer(query.device->processor);
+        usable = message_send(request->channel, last, &request->outgoing);
     } else if (ending == ENDED_DECLINED) {
         usable = send_decline(request->channel, &query.declined);
     }
@@ -160,14 +156,14 @@ bool answer_query(Channel *channel, Reader body)
 {
     static const Attempt first_attempts[] = {
         [PROCESSOR_ANY] = ON_EITHER, [PROCESSOR_CPU] = ON_CPU, [PROCESSOR_GPU] = ON_GPU};
-    Request request = {channel};
+    double start = clock_ms();
+    Request request = {.channel = channel, .start = start, .next_cancel_check = start + CANCEL_CHECK_MS};
     Declined malformed = {DECLINE_MALFORMED};
     const char *problem = request_read(&request, body);
     if (problem)
         snprintf(malformed.detail, sizeof malformed.detail, "%s", problem);
-    bool usable =
-        problem ? send_decline(channel, &malformed)
-                : answer(&request, first_attempts[request.header.processor], (QueryReport){0}, clock_ms());
+    bool usable = problem ? send_decline(channel, &malformed)
+                          : answer(&request, first_attempts[request.header.processor], (QueryReport){0});
     request_free(&request);
     return usable;
 }

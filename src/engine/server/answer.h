@@ -1,4 +1,4 @@
-/* Answers one query: chooses its machine, and passes it to the CPU if the GPU cannot serve. */
+/* Answers one query: chooses its device, and passes it to the CPU if the GPU cannot serve. */
 #ifndef STRATA_ENGINE_SERVER_ANSWER_H
 #define STRATA_ENGINE_SERVER_ANSWER_H
 

@@ -2,29 +2,38 @@
 
 #include <stdlib.h>
 
-#include "engine/backend/gpu/placement.h"
 #include "engine/backend/gpu/gpu.h"
+#include "engine/cache/column_chunks.h"
 
-static void prewarm_column(Query *query, ColumnRef ref)
+static void load_column(Query *query, ColumnRef ref, bool places)
 {
     const ColumnView *view = column_view_open(query, ref);
     const ColumnChunks *chunks = column_hold(query, ref, view, false);
-    const PlacedColumn *tops =
-        chunks && !query->machine->is_host ? place_tops(query, chunks, view, true) : NULL;
-    if (tops)
-        place_rests(query, chunks, view, tops, true);
+    if (places && chunks && query->device->prewarm_column)
+        query->device->prewarm_column(query, chunks, view);
 }
 
-void inventory_prewarm(Query *query)
+static void load_tables(Query *query, bool places)
 {
     for (i32 source = 0; source < query->program->source_count; source++) {
         if (query->program->sources[source].kind != SOURCE_TABLE)
             continue;
         const TableView *table = table_view_open(query, source);
-        table_view_place(query, table);
+        if (places)
+            table_view_place(query, table);
         for (i32 index = 0; index < query->program->sources[source].types.count; index++)
-            prewarm_column(query, (ColumnRef){table, source, index});
+            load_column(query, (ColumnRef){table, source, index}, places);
     }
+}
+
+void inventory_prewarm(Query *query)
+{
+    load_tables(query, true);
+}
+
+void inventory_load(Query *query)
+{
+    load_tables(query, false);
 }
 
 typedef struct Inventory {
@@ -55,11 +64,13 @@ static void count_entry(const CacheEntry *entry, void *context)
     const Inventory *inventory = context;
     const u64 *column = find_column(inventory, entry);
     CachedColumn *cached = column ? &inventory->cached[column - inventory->columns] : NULL;
-    if (cached && entry->kind == CACHE_CHUNK)
+    if (cached && (entry->kind == CACHE_CHUNK || entry->kind == CACHE_SYMBOLS))
         cached->host_bytes += entry->block.size;
+    else if (cached && entry->kind == CACHE_DICTIONARY)
+        cached->host_bytes += dictionary_bytes((const Dictionary *)entry);
     else if (cached && entry->kind == CACHE_PLACED_TOP)
         cached->gpu_approximation_bytes += entry->block.size;
-    else if (cached && entry->kind == CACHE_PLACED_REST)
+    else if (cached && (entry->kind == CACHE_PLACED_REST || entry->kind == CACHE_PLACED_STRINGS))
         cached->gpu_residual_bytes += entry->block.size;
 }
 

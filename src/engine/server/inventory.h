@@ -4,8 +4,11 @@
 
 #include "engine/runtime/query.h"
 
-/* Loads every column of the query's tables, and places it on the query's machine as far as there is room. */
+/* Loads every column of the query's tables, and places it on the query's device as far as there is room. */
 void inventory_prewarm(Query *query);
+
+/* Likewise into host memory alone. */
+void inventory_load(Query *query);
 
 /* Answers MESSAGE_CACHE. Returns false if the message is invalid or the connection fails. */
 bool inventory_answer(Channel *channel, Reader body);

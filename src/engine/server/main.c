@@ -9,14 +9,16 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "engine/backend/gpu/gpu.h"
+#include "engine/runtime/allowance.h"
 #include "engine/runtime/clock.h"
 #include "engine/runtime/workers.h"
-#include "engine/backend/gpu/gpu.h"
 #include "engine/server/answer.h"
 #include "engine/server/inventory.h"
 #include "engine/server/status.h"
 
 #define TICK_MS 100
+#define ALLOWANCE_REFRESH_MS 10000
 #define LINGER_MS 1
 #define CORES_PER_LINGERING_THREAD 4
 #define TRIM_AFTER_IDLE_MS 30000
@@ -26,14 +28,14 @@
 static _Atomic u32 running_queries;
 static _Atomic u64 last_query_ms;
 static _Atomic u32 lingering;
-static u32 lingering_limit; /* running queries count against it */
 
 static bool answer_status(Channel *channel, Reader body)
 {
     const QueryHeader *header = reader_take(&body, 1, sizeof *header);
     if (header && header->version == PROTOCOL_VERSION) {
+        allowance_refresh();
+        gpu_open(header, STATUS_GPU_WAIT_MS, &(const char *){NULL});
         status_apply_settings(header);
-        gpu_open(header, STATUS_GPU_WAIT_MS);
     }
     EngineStatus status = status_now();
     Writer message = {0};
@@ -61,7 +63,8 @@ static bool answer_message(Channel *channel, const Message *message)
 static void linger(const Channel *channel)
 {
     double until = clock_ms() + LINGER_MS;
-    for (lingering++; running_queries + lingering <= lingering_limit && clock_ms() < until; sched_yield())
+    u32 limit = workers_available() / CORES_PER_LINGERING_THREAD;
+    for (lingering++; running_queries + lingering <= limit && clock_ms() < until; sched_yield())
         if (poll(&(struct pollfd){channel->socket, POLLIN}, 1, 0) != 0)
             break;
     lingering--;
@@ -116,9 +119,12 @@ int main(void)
     /* Otherwise every query pays page faults for the heap that the last one gave back. */
     mallopt(M_TRIM_THRESHOLD, RETAINED_HEAP_BYTES);
     mallopt(M_MMAP_THRESHOLD, RETAINED_HEAP_BYTES / 2);
-    lingering_limit = workers_available() / CORES_PER_LINGERING_THREAD;
 
-    for (;;) {
+    for (double next_refresh = 0;;) {
+        if (clock_ms() >= next_refresh) {
+            allowance_refresh();
+            next_refresh = clock_ms() + ALLOWANCE_REFRESH_MS;
+        }
         if (poll(&(struct pollfd){ENGINE_LISTEN_FD, POLLIN}, 1, TICK_MS) > 0)
             accept_connection();
         if (running_queries == 0)

@@ -5,21 +5,17 @@
 
 static const char problem[] = "strata was built without the CUDA toolkit";
 
-const char *gpu_open(const QueryHeader *header, double wait_ms)
+Device *gpu_open(const QueryHeader *header, double wait_ms, const char **why)
 {
-    return problem;
+    *why = problem;
+    return NULL;
 }
 
-void gpu_attach(Query *query)
+void gpu_attach(Query *query, Device *gpu)
 {
-    query_decline(query, DECLINE_NO_GPU, "%s", problem);
 }
 
 void gpu_detach(Query *query)
-{
-}
-
-void gpu_prepare_pass(Query *query, const struct Pass *pass)
 {
 }
 

@@ -40,18 +40,20 @@ const char *request_read(Request *request, Reader body)
     if (header->processor > PROCESSOR_GPU || !program_read(&body, &request->program))
         return "the query's message is invalid";
     request->header = *header;
+    request->header.temp_directory[sizeof header->temp_directory - 1] = 0;
     const char *problem = program_check(program);
     if (problem)
         return problem;
 
     request->params = calloc(program->param_count + 1, sizeof(Rows));
+    request->param_replies = calloc(program->param_count + 1, sizeof(Message));
     request->tables = calloc(program->source_count + 1, sizeof(TableRequest));
     request->feeds = calloc(program->source_count + 1, sizeof(Message));
-    if (!request->params || !request->tables || !request->feeds)
+    if (!request->params || !request->param_replies || !request->tables || !request->feeds)
         return "the query's message does not fit in memory";
     for (i32 i = 0; i < program->param_count && !body.failed; i++)
         rows_read(&body, &request->params[i]);
-    request->function_ids = reader_take(&body, program->function_count, sizeof(Id128));
+    request->functions = reader_take(&body, program->function_count, sizeof(FunctionHeader));
     for (i32 i = 0; i < program->source_count; i++)
         if (program->sources[i].kind == SOURCE_TABLE)
             read_table(&body, program->sources[i].types.count, &request->tables[i]);
@@ -64,7 +66,12 @@ void request_free(Request *request)
 {
     for (i32 i = 0; request->feeds && i < request->program.source_count; i++)
         message_release(&request->feeds[i]);
+    for (i32 i = 0; request->param_replies && i < request->program.param_count; i++)
+        message_release(&request->param_replies[i]);
+    message_release(&request->reply);
+    writer_free(&request->outgoing);
     free(request->params);
+    free(request->param_replies);
     free(request->tables);
     free(request->feeds);
 }

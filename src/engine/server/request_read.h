@@ -1,6 +1,6 @@
 /* Reads and checks a MESSAGE_QUERY. */
-#ifndef STRATA_ENGINE_SERVER_REQUEST_H
-#define STRATA_ENGINE_SERVER_REQUEST_H
+#ifndef STRATA_ENGINE_SERVER_REQUEST_READ_H
+#define STRATA_ENGINE_SERVER_REQUEST_READ_H
 
 #include "engine/runtime/query.h"
 

@@ -2,28 +2,21 @@
 
 #include <unistd.h>
 
-#include "engine/runtime/workers.h"
-#include "engine/cache/fetch.h"
 #include "engine/backend/gpu/gpu.h"
-
-#define DEFAULT_SHARE_OF_RAM 4
+#include "engine/cache/fetch.h"
+#include "engine/runtime/allowance.h"
+#include "engine/runtime/workers.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static EngineStatus counted;
-static u64 default_host_memory;
-static u32 default_threads;
 
 u32 status_apply_settings(const QueryHeader *header)
 {
+    u32 threads = MIN(header->threads ? header->threads : workers_available(), MAX_THREADS);
     pthread_mutex_lock(&lock);
-    if (!default_threads) {
-        default_threads = workers_available();
-        default_host_memory = (u64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / DEFAULT_SHARE_OF_RAM;
-    }
-    u32 threads = MIN(header->threads ? header->threads : default_threads, MAX_THREADS);
     counted.threads = threads;
     pthread_mutex_unlock(&lock);
-    cache_set_budget(&host_pool, header->host_memory ? header->host_memory : default_host_memory);
+    cache_set_budget(&host_pool, header->host_memory ? header->host_memory : allowance_memory());
     return threads;
 }
 

@@ -1,10 +1,15 @@
-/* Turns a column of bytes into numbers that sort as it does. */
+/* Turns a column of bytes into numbers that sort as it does: here if its bytes give the order, otherwise in
+ * the backend. */
 #ifndef STRATA_ENGINE_STAGE_TEXT_RANKS_H
 #define STRATA_ENGINE_STAGE_TEXT_RANKS_H
 
 #include "engine/bind/host_rows.h"
 
-/* A rank for each row, ascending. Those of NULLs mean nothing. */
-u64 *text_ranks(const HostRows *rows, const SortKey *key);
+/* Are there few enough strings in its dictionary to rank them all? */
+bool ranks_by_dictionary(Query *query, const SqlValue *column, const SortKey *key, u64 rows);
+
+/* Both give a rank for each row. Those of NULLs mean nothing. */
+Node *rank_dictionary(Binder *binder, const SqlValue *column, const SortKey *key);
+const i64 *rank_rows(const HostRows *rows, const SortKey *key);
 
 #endif

@@ -1,7 +1,7 @@
 #include "engine/backend/cpu/actions.h"
 
-#include "engine/backend/cpu/grouping.h"
 #include "common/plane/vector.h"
+#include "engine/backend/cpu/grouping.h"
 
 /* A join that wants only the first match tries about this many candidates at a time. */
 #define FIRST_MATCH_TRIALS 256
@@ -9,7 +9,7 @@
 /* Goes on with the rows whose `values` are not 0. */
 static void run_where(Batch *batch, const i64 *values, const Action *action)
 {
-    u16 *selection = SCRATCH(batch->seat, u16, batch->count);
+    u16 *selection = SCRATCH(batch->worker, u16, batch->count);
     u32 count = 0, offered = batch->count;
     for (u32 i = 0; i < offered; i++) {
         selection[count] = i;
@@ -34,7 +34,7 @@ TILE_LOOP bool any_set(const i64 *values, size_t count)
 static void check(Batch *batch, const Node *error)
 {
     if (!node_is(error, false) && any_set(batch_narrow(batch, error), batch->count))
-        seat_stop(batch->seat, STOP_INEXACT);
+        worker_stop(batch->worker, STOP_INEXACT);
 }
 
 /* The rows of a batch that have candidates left. */
@@ -48,10 +48,11 @@ typedef struct Walk {
 
 static Walk start_walk(Batch *batch, const Action *probe)
 {
-    Seat *seat = batch->seat;
+    CpuWorker *worker = batch->worker;
     const i64 *first = batch_narrow(batch, probe->value);
-    Walk walk = {(const i32 *)(i64)probe->address->min, SCRATCH(seat, u16, batch->count),
-                 SCRATCH(seat, i64, batch->count), 0, SCRATCH(seat, i64, batch->count)};
+    Walk walk = {probe->address ? (const i32 *)(i64)probe->address->value : NULL,
+                 SCRATCH(worker, u16, batch->count), SCRATCH(worker, i64, batch->count), 0,
+                 SCRATCH(worker, i64, batch->count)};
     for (u32 i = 0; i < batch->count; i++) {
         walk.matches[i] = 0;
         walk.rows[walk.count] = i;
@@ -66,7 +67,7 @@ static void advance(Walk *walk)
 {
     u32 left = 0, count = walk->count;
     for (u32 i = 0; i < count; i++)
-        walk->next[i] = walk->links[walk->next[i] - 1];
+        walk->next[i] = walk->links ? walk->links[walk->next[i] - 1] : walk->next[i] - 1;
     for (u32 i = 0; i < count; i++) {
         walk->rows[left] = walk->rows[i];
         walk->next[left] = walk->next[i];
@@ -88,8 +89,8 @@ static void drop_matched(Walk *walk)
 
 static void try_candidates(Batch *batch, const Action *probe, Walk *walk)
 {
-    u16 *rows = SCRATCH(batch->seat, u16, TILE_ROWS);
-    i64 *candidates = SCRATCH(batch->seat, i64, TILE_ROWS);
+    u16 *rows = SCRATCH(batch->worker, u16, TILE_ROWS);
+    i64 *candidates = SCRATCH(batch->worker, i64, TILE_ROWS);
     u32 count = 0, enough = probe->first_only ? FIRST_MATCH_TRIALS : TILE_ROWS;
     for (; walk->count && count < enough && count + walk->count <= TILE_ROWS; advance(walk)) {
         memcpy(rows + count, walk->rows, walk->count * sizeof *rows);
@@ -110,14 +111,14 @@ static void try_candidates(Batch *batch, const Action *probe, Walk *walk)
 
 static void probe(Batch *batch, const Action *action)
 {
-    Seat *seat = batch->seat;
+    CpuWorker *worker = batch->worker;
     Walk walk = start_walk(batch, action);
     for (u32 round = 1; walk.count; round++) {
-        Scratch before = seat->scratch;
+        Scratch before = worker->scratch;
         try_candidates(batch, action, &walk);
-        seat->scratch = before;
+        worker->scratch = before;
         if (round % 8 == 0)
-            seat_check(seat);
+            worker_check(worker);
     }
     batch_define(batch, action->result, walk.matches);
     if (action->first_only && action->keep_unmatched) {
@@ -133,18 +134,19 @@ static void probe(Batch *batch, const Action *action)
 
 static void append(Batch *batch, const Action *action)
 {
-    const Seat *seat = batch->seat;
-    u64 first = SHARED_ADD(&seat->outcome->claimed, batch->count);
+    const CpuWorker *worker = batch->worker;
+    assert(batch->count <= TILE_ROWS);
+    u64 first = SHARED_ADD(&worker->outcome->claimed, batch->count);
     if (action->address) {
-        u64 *cursor = (u64 *)(i64)action->address->min +
-                      (seat->pass->table ? tile_cursor(seat->tile.segment, seat->tile.tile)
-                                         : seat->first_row / TILE_LANES);
+        u64 *cursor = (u64 *)(i64)action->address->value +
+                      (worker->pass->table ? tile_cursor(worker->tile.segment, worker->tile.tile)
+                                           : worker->first_row / TILE_LANES);
         first = *cursor;
         *cursor += batch->count;
     }
-    if (first + batch->count > action->value->min)
-        seat_stop(batch->seat, STOP_FULL);
-    i64 *positions = SCRATCH(batch->seat, i64, batch->count);
+    if (first + batch->count > action->value->value)
+        worker_stop(batch->worker, STOP_FULL);
+    i64 *positions = SCRATCH(batch->worker, i64, batch->count);
     for (size_t i = 0, count = batch->count; i < count; i++)
         positions[i] = (i64)(first + i);
     batch_define(batch, action->result, positions);
@@ -172,7 +174,7 @@ static void store(Batch *batch, const Action *action)
 static void set_bits(Batch *batch, const Action *action)
 {
     const i64 *bits = batch_narrow(batch, action->value);
-    u32 *bitmap = (u32 *)(i64)action->address->min, repeated = 0;
+    u32 *bitmap = (u32 *)(i64)action->address->value, repeated = 0;
     for (u32 i = 0; i < batch->count; i++)
         __builtin_prefetch(bitmap + (u64)bits[i] / 32);
     for (u32 i = 0; i < batch->count;) {
@@ -182,24 +184,27 @@ static void set_bits(Batch *batch, const Action *action)
             repeated |= added & 1U << (u64)bits[i] % 32;
             added |= 1U << (u64)bits[i] % 32;
         }
-        if (batch->seat->alone)
+        if (batch->worker->alone)
             bitmap[index] = before | added;
         else if (added & ~before)
             before = __atomic_fetch_or(bitmap + index, added, __ATOMIC_RELAXED);
         repeated |= before & added;
     }
     if (repeated && action->kind == ACTION_CLAIM_BIT)
-        __atomic_store_n(&batch->seat->outcome->duplicates, 1, __ATOMIC_RELAXED);
+        __atomic_store_n(&batch->worker->outcome->duplicates, 1, __ATOMIC_RELAXED);
 }
 
 static void exchange(Batch *batch, const Action *action)
 {
     const i64 *addresses = batch_narrow(batch, action->address), *values = batch_narrow(batch, action->value);
-    i64 *previous = SCRATCH(batch->seat, i64, batch->count);
+    i64 *previous = SCRATCH(batch->worker, i64, batch->count);
     for (u32 i = 0; i < batch->count; i++)
         __builtin_prefetch((void *)addresses[i], 1);
     for (u32 i = 0; i < batch->count; i++)
-        previous[i] = __atomic_exchange_n((i32 *)addresses[i], (i32)values[i], __ATOMIC_RELAXED);
+        previous[i] =
+            action->value->uniform && __atomic_load_n((i32 *)addresses[i], __ATOMIC_RELAXED) == values[i]
+                ? values[i]
+                : __atomic_exchange_n((i32 *)addresses[i], (i32)values[i], __ATOMIC_RELAXED);
     batch_define(batch, action->result, previous);
 }
 
@@ -212,9 +217,27 @@ static void copy_bytes(Batch *batch, const Action *action)
             memcpy((void *)addresses[i], text_bytes(texts[i]), text_size(texts[i]));
 }
 
+static void keep(Batch *batch, const Action *action)
+{
+    const Text *texts = batch_values(batch, action->value);
+    u64 count = 0;
+    for (u32 i = 0; i < batch->count; i++)
+        count += text_word_count(texts[i]);
+    u64 first = SHARED_ADD(&batch->worker->outcome->kept, count);
+    if (!action->address)
+        return;
+    TextStore store = text_store_of(action->address->value);
+    if (first + count > store.capacity)
+        worker_stop(batch->worker, STOP_FULL);
+    Text *copies = SCRATCH(batch->worker, Text, batch->count);
+    for (u32 i = 0; i < batch->count; first += text_word_count(texts[i++]))
+        copies[i] = text_keep(texts[i], store.words + first);
+    batch_define(batch, action->result, copies);
+}
+
 void actions_run(Batch *batch, const Action *action)
 {
-    const Pass *pass = batch->seat->pass;
+    const Pass *pass = batch->worker->pass;
     for (; action < pass->actions + pass->action_count; action++) {
         switch (action->kind) {
         case ACTION_FILTER:
@@ -242,7 +265,8 @@ void actions_run(Batch *batch, const Action *action)
         case ACTION_COPY_BYTES:
             copy_bytes(batch, action);
             break;
-        case ACTION_MAKE_PLANES:
+        case ACTION_KEEP:
+            keep(batch, action);
             break;
         case ACTION_GROUP:
             grouping_add(batch, action->grouping);

@@ -1,6 +1,6 @@
 /* Takes a batch through a pass's actions. */
-#ifndef STRATA_ENGINE_CPU_ACTIONS_H
-#define STRATA_ENGINE_CPU_ACTIONS_H
+#ifndef STRATA_ENGINE_BACKEND_CPU_ACTIONS_H
+#define STRATA_ENGINE_BACKEND_CPU_ACTIONS_H
 
 #include "engine/backend/cpu/batch.h"
 

@@ -1,18 +1,18 @@
 #include "engine/backend/cpu/batch.h"
 
+#include "common/plane/vector.h"
 #include "engine/backend/cpu/decode.h"
 #include "engine/backend/cpu/loops.h"
-#include "common/plane/vector.h"
 
-Batch batch_of_tile(Seat *seat, u32 rows)
+Batch batch_of_tile(CpuWorker *worker, u32 rows)
 {
-    u64 size = seat->pass->node_count * sizeof(void *);
-    return (Batch){seat, rows, memset(seat_scratch(seat, size), 0, size)};
+    u64 size = worker->pass->node_count * sizeof(void *);
+    return (Batch){worker, rows, memset(worker_scratch(worker, size), 0, size)};
 }
 
 Batch batch_select(const Batch *parent, const u16 *selection, u32 count)
 {
-    Batch child = batch_of_tile(parent->seat, count);
+    Batch child = batch_of_tile(parent->worker, count);
     child.lineage = (Lineage){parent, selection};
     return child;
 }
@@ -22,10 +22,10 @@ static Lineage *further(const Batch *batch, Lineage *lineage)
     if (lineage->further)
         return lineage->further;
     const Lineage *above = &lineage->ancestor->lineage;
-    u16 *selection = SCRATCH(batch->seat, u16, batch->count);
+    u16 *selection = SCRATCH(batch->worker, u16, batch->count);
     for (u32 i = 0; i < batch->count; i++)
         selection[i] = above->selection[lineage->selection[i]];
-    lineage->further = SCRATCH(batch->seat, Lineage, 1);
+    lineage->further = SCRATCH(batch->worker, Lineage, 1);
     *lineage->further = (Lineage){above->ancestor, selection};
     return lineage->further;
 }
@@ -48,7 +48,7 @@ static const u16 *rows_in_tile(Batch *batch)
 
 static void *new_vector(const Batch *batch, const Node *node)
 {
-    return seat_scratch(batch->seat, batch->count * (node->wide ? sizeof(i128) : sizeof(i64)));
+    return worker_scratch(batch->worker, batch->count * (node->wide ? sizeof(i128) : sizeof(i64)));
 }
 
 static const void *inherit(Batch *batch, const Batch *ancestor, const Node *node)
@@ -90,7 +90,7 @@ TILE_LOOP i64 *number_rows(i64 *restrict numbers, size_t count, i64 first, const
 
 static bool varies(const Node *node)
 {
-    return node && !node_is_constant(node);
+    return node && !node->uniform;
 }
 
 static const void *operate(Batch *batch, const Node *node)
@@ -102,25 +102,28 @@ static const void *operate(Batch *batch, const Node *node)
     const void *operands[3];
     for (u32 i = 0; i < 3; i++) {
         bool by_row = form == LOOP_ALL_VARY || i == (form == LOOP_B_VARIES);
-        /* A narrow constant is the low half of its minimum. */
-        operands[i] = !args[i] ? &node->min : by_row ? batch_values(batch, args[i]) : &args[i]->min;
+        /* A narrow value is the low half of the wide one. */
+        operands[i] = !args[i] ? &node->min : by_row ? batch_values(batch, args[i]) : &args[i]->value;
     }
     void *result = new_vector(batch, node);
-    loop_run(node->op, form, batch->count, result, operands);
+    if (node->room_words)
+        loop_run_transient(batch->worker, node, form, batch->count, result, operands);
+    else
+        loop_run(node->op, form, batch->count, result, operands);
     return result;
 }
 
 static const void *compute(Batch *batch, const Node *node)
 {
-    if (node_is_constant(node))
-        return fill(new_vector(batch, node), batch->count, node->min, node->wide);
+    if (node->uniform)
+        return fill(new_vector(batch, node), batch->count, node->value, node->wide);
     for (const Batch *ancestor = batch->lineage.ancestor; ancestor; ancestor = ancestor->lineage.ancestor)
         if (ancestor->values[node->number])
             return inherit(batch, ancestor, node);
     if (node->column)
-        return decode_node(batch->seat, node, rows_in_tile(batch), batch->count);
+        return decode_node(batch->worker, node, rows_in_tile(batch), batch->count);
     if (node->op == OP_ROW)
-        return number_rows(new_vector(batch, node), batch->count, (i64)batch->seat->first_row,
+        return number_rows(new_vector(batch, node), batch->count, (i64)batch->worker->first_row,
                            rows_in_tile(batch));
     return operate(batch, node);
 }

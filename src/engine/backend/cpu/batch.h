@@ -2,8 +2,8 @@
  * The rows of one tile that have got as far as some action, with their values. A filter or a join makes a
  * child batch; a value is computed, or gathered from an ancestor, only when it is asked for.
  */
-#ifndef STRATA_ENGINE_CPU_BATCH_H
-#define STRATA_ENGINE_CPU_BATCH_H
+#ifndef STRATA_ENGINE_BACKEND_CPU_BATCH_H
+#define STRATA_ENGINE_BACKEND_CPU_BATCH_H
 
 #include "engine/backend/cpu/worker.h"
 
@@ -17,13 +17,13 @@ typedef struct Lineage {
 } Lineage;
 
 struct Batch {
-    Seat *seat;
+    CpuWorker *worker;
     u32 count;
     const void **values; /* by node number: i64s, or i128s if the node is wide */
     Lineage lineage;
 };
 
-Batch batch_of_tile(Seat *seat, u32 rows);
+Batch batch_of_tile(CpuWorker *worker, u32 rows);
 
 /* `selection` may repeat rows. The child lasts until its scratch memory is rewound. */
 Batch batch_select(const Batch *parent, const u16 *selection, u32 count);
@@ -35,7 +35,7 @@ static inline const i64 *batch_narrow(Batch *batch, const Node *node)
     return batch_values(batch, node);
 }
 
-static inline void batch_define(Batch *batch, const Node *node, const i64 *values)
+static inline void batch_define(Batch *batch, const Node *node, const void *values)
 {
     batch->values[node->number] = values;
 }

@@ -1,9 +1,9 @@
 /* The CPU back end: threads that take a pass tile by tile, with a vector loop for each operation. */
-#ifndef STRATA_ENGINE_CPU_CPU_H
-#define STRATA_ENGINE_CPU_CPU_H
+#ifndef STRATA_ENGINE_BACKEND_CPU_CPU_H
+#define STRATA_ENGINE_BACKEND_CPU_CPU_H
 
 #include "engine/runtime/query.h"
 
-extern const Machine cpu_machine;
+extern Device cpu_device;
 
 #endif

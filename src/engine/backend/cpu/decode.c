@@ -6,6 +6,30 @@
 #define FEW_PACKED_ROWS 80
 #define FEW_ENCODED_ROWS 24
 
+/* With this many, as when a few rows have been deleted, most stretches of rows are neighbours. */
+#define NEARLY_ALL_ROWS (TILE_ROWS - TILE_ROWS / 32)
+#define STRETCH_ROWS 8
+
+typedef u16 RowStretch __attribute__((vector_size(STRETCH_ROWS * sizeof(u16)), aligned(2), may_alias));
+typedef u32 PackedStretch __attribute__((vector_size(STRETCH_ROWS * sizeof(u32)), aligned(4), may_alias));
+
+/* A join may repeat a row, so the ends of a stretch do not tell whether its rows are neighbours. */
+TILE_LOOP void gather_stretches(const u32 *restrict packed, const u16 *restrict rows, size_t count,
+                                u32 *restrict out)
+{
+    size_t i = 0;
+    for (; i + STRETCH_ROWS <= count; i += STRETCH_ROWS) {
+        RowStretch gaps = *(const RowStretch *)(rows + i) - (RowStretch){0, 1, 2, 3, 4, 5, 6, 7} - rows[i];
+        if ((i128)gaps == 0)
+            *(PackedStretch *)(out + i) = *(const PackedStretch *)(packed + rows[i]);
+        else
+            for (size_t k = i; k < i + STRETCH_ROWS; k++)
+                out[k] = packed[rows[k]];
+    }
+    for (; i < count; i++)
+        out[i] = packed[rows[i]];
+}
+
 TILE_LOOP void add_reference(const u32 *restrict packed, u64 reference, u64 step, const u16 *restrict rows,
                              size_t count, i64 *restrict out)
 {
@@ -28,19 +52,23 @@ static void decode_encoded(const Codes *codes, u32 tile, const u16 *rows, u32 co
         out[i] = all[rows ? rows[i] : i];
 }
 
-static const i64 *read_codes(Seat *seat, const Codes *stored, const u16 *rows, u32 count)
+static const i64 *read_codes(CpuWorker *worker, const Codes *stored, const u16 *rows, u32 count)
 {
     const Codes codes = *stored;
-    i64 *out = SCRATCH(seat, i64, count);
-    u32 tile = seat->tile.tile;
+    i64 *out = SCRATCH(worker, i64, count);
+    u32 tile = worker->tile.tile;
     bool packed = codes.encoding == ENCODING_PACKED;
     if (count < (packed ? FEW_PACKED_ROWS : FEW_ENCODED_ROWS)) {
         for (u32 i = 0; i < count; i++)
             out[i] = codes_get(&codes, tile * TILE_ROWS + (rows ? rows[i] : i));
     } else if (codes_are_narrow(&codes)) {
-        _Alignas(64) u32 values[TILE_ROWS];
+        _Alignas(64) u32 values[TILE_ROWS], chosen[TILE_ROWS];
+        bool gathers = rows && count >= NEARLY_ALL_ROWS && count <= TILE_ROWS;
         codes_unpack_narrow_tile(&codes, tile, values);
-        add_reference(values, tile_reference(&codes, tile), codes.step, rows, count, out);
+        if (gathers)
+            gather_stretches(values, rows, count, chosen);
+        add_reference(gathers ? chosen : values, tile_reference(&codes, tile), codes.step,
+                      gathers ? NULL : rows, count, out);
     } else {
         decode_encoded(&codes, tile, rows, count, out);
     }
@@ -53,52 +81,52 @@ static u32 skipped_bits(const ScanColumn *column, const Codes *codes)
     return column->approximate && codes->approximation_bits ? codes->residual_bits : 0;
 }
 
-const i64 *decode_codes(Seat *seat, const ScanColumn *column, const u16 *rows, u32 count)
+const i64 *decode_codes(CpuWorker *worker, const ScanColumn *column, const u16 *rows, u32 count)
 {
-    const Codes *codes = &seat_reader(seat, column)->codes;
+    const Codes *codes = &worker_reader(worker, column)->codes;
     if (skipped_bits(column, codes) == 0)
-        return read_codes(seat, codes, rows, count);
+        return read_codes(worker, codes, rows, count);
     Codes cells = {.approximation = codes->approximation,
                    .approximation_bits = codes->approximation_bits,
-                   .reference = tile_reference(codes, seat->tile.tile),
+                   .reference = tile_reference(codes, worker->tile.tile),
                    .step = codes->step << codes->residual_bits};
-    return read_codes(seat, &cells, rows, count);
+    return read_codes(worker, &cells, rows, count);
 }
 
-static const i64 *decode_cell_spans(Seat *seat, const ScanColumn *column, u32 count)
+static const i64 *decode_cell_spans(CpuWorker *worker, const ScanColumn *column, u32 count)
 {
-    const Codes *codes = &seat_reader(seat, column)->codes;
+    const Codes *codes = &worker_reader(worker, column)->codes;
     i64 span = (i64)(codes->step * low_bits(skipped_bits(column, codes)));
-    i64 *spans = SCRATCH(seat, i64, count);
+    i64 *spans = SCRATCH(worker, i64, count);
     for (u32 i = 0; i < count; i++)
         spans[i] = span;
     return spans;
 }
 
-static const Text *decode_texts(Seat *seat, const ChunkReader *reader, const u16 *rows, u32 count)
+static const Text *decode_texts(CpuWorker *worker, const ChunkReader *reader, const u16 *rows, u32 count)
 {
-    Text *texts = SCRATCH(seat, Text, count);
-    u32 first = seat->tile.tile * TILE_ROWS;
+    Text *texts = SCRATCH(worker, Text, count);
+    u32 first = worker->tile.tile * TILE_ROWS;
     for (u32 i = 0; i < count; i++)
         texts[i] = chunk_text(reader, first + (rows ? rows[i] : i));
     return texts;
 }
 
-const void *decode_node(Seat *seat, const Node *node, const u16 *rows, u32 count)
+const void *decode_node(CpuWorker *worker, const Node *node, const u16 *rows, u32 count)
 {
-    const ChunkReader reader = *seat_reader(seat, node->column);
+    const ChunkReader reader = *worker_reader(worker, node->column);
     if (node->op == OP_CODE)
-        return decode_codes(seat, node->column, rows, count);
+        return decode_codes(worker, node->column, rows, count);
     if (node->op == OP_CELL_SPAN)
-        return decode_cell_spans(seat, node->column, count);
+        return decode_cell_spans(worker, node->column, count);
     if (node->op == OP_TEXT)
-        return decode_texts(seat, &reader, rows, count);
+        return decode_texts(worker, &reader, rows, count);
     if (node->op == OP_IS_NULL) {
         Codes as_plane = {.residual = reader.nulls, .residual_bits = reader.nulls != NULL, .step = 1};
-        return read_codes(seat, &as_plane, rows, count);
+        return read_codes(worker, &as_plane, rows, count);
     }
-    i64 *scales = SCRATCH(seat, i64, count);
+    i64 *scales = SCRATCH(worker, i64, count);
     for (u32 i = 0; i < count; i++)
-        scales[i] = chunk_display_scale(&reader, seat->tile.tile * TILE_ROWS + (rows ? rows[i] : i));
+        scales[i] = chunk_display_scale(&reader, worker->tile.tile * TILE_ROWS + (rows ? rows[i] : i));
     return scales;
 }

@@ -6,37 +6,37 @@
 #define OWN_HASHED_BYTES (128 << 10)
 #define SUMS_AT_ONCE 4
 
-static u64 own_entry_count(const Seat *seat, const Grouping *grouping)
+static u64 own_entry_count(const CpuWorker *worker, const GroupSink *grouping)
 {
-    const Query *query = seat->pass->graph->query;
+    const Query *query = worker->pass->graph->query;
     u64 entry_bytes = grouping->accumulator_count * sizeof(u64), capacity = grouping->table.capacity;
     if (grouping->table.buckets)
         return MIN(capacity, MAX(OWN_HASHED_BYTES / entry_bytes, 1));
-    u64 room = MIN(OWN_ARRAY_BYTES, host_pool.budget / 8 / query->threads);
-    bool repaid = capacity <= 4096 || (double)(capacity * query->threads) < grouping->expected_rows;
+    u64 room = MIN(OWN_ARRAY_BYTES, host_pool.budget / 8 / query->budget.threads);
+    bool repaid = capacity <= 4096 || (double)(capacity * query->budget.threads) < grouping->expected_rows;
     return capacity == 1 || (repaid && capacity * entry_bytes <= room) ? capacity : 0;
 }
 
-static void start(Seat *seat, const Grouping *grouping)
+static void start(CpuWorker *worker, const GroupSink *grouping)
 {
-    seat->supply = (EntrySupply){&seat->outcome->claimed, MAX_ENTRY_CLAIM};
-    u64 entries = seat->alone ? 0 : own_entry_count(seat, grouping);
+    worker->supply = (EntrySupply){worker->outcome, MAX_ENTRY_CLAIM};
+    u64 entries = worker->alone ? 0 : own_entry_count(worker, grouping);
     u64 size = entries * grouping->accumulator_count * sizeof(u64);
     if (size)
-        seat->own_groups = cache_allocate(&host_pool, size);
-    if (seat->own_groups.address) {
-        memset(seat->own_groups.address, 0, size);
-        seat->own_entries = entries;
+        worker->own_groups = cache_allocate(&host_pool, size);
+    if (worker->own_groups.address) {
+        memset(worker->own_groups.address, 0, size);
+        worker->own_entries = entries;
     }
 }
 
-static const i64 *find_entries(Batch *batch, const Grouping *grouping)
+static const i64 *find_entries(Batch *batch, const GroupSink *grouping)
 {
-    Seat *seat = batch->seat;
+    CpuWorker *worker = batch->worker;
     const GroupTable table = grouping->table;
     const GroupShape shape = grouping->shape;
     const i64 *hashes = batch_narrow(batch, grouping->position);
-    const i64 **words = SCRATCH(seat, const i64 *, shape.key_words);
+    const i64 **words = SCRATCH(worker, const i64 *, shape.key_words);
     for (u32 k = 0; k < shape.key_words; k++)
         words[k] = batch_narrow(batch, grouping->key[k]);
 
@@ -46,16 +46,16 @@ static const i64 *find_entries(Batch *batch, const Grouping *grouping)
         u32 found = __atomic_load_n(table.buckets + (hashes[i] & table.bucket_mask), __ATOMIC_RELAXED);
         __builtin_prefetch(table.entries + (u64)(found - (found > 0)) * shape.stride);
     }
-    i64 *entries = SCRATCH(seat, i64, batch->count);
-    u64 *key = SCRATCH(seat, u64, shape.key_words);
+    i64 *entries = SCRATCH(worker, i64, batch->count);
+    u64 *key = SCRATCH(worker, u64, shape.key_words);
     for (u32 i = 0; i < batch->count; i++) {
         for (u32 k = 0; k < shape.key_words; k++)
             key[k] = (u64)words[k][i];
-        entries[i] = shape.key_words == 1
-                         ? group_find(&table, (GroupShape){1, 0, shape.stride}, hashes[i], key, &seat->supply)
-                         : group_find(&table, shape, hashes[i], key, &seat->supply);
+        entries[i] = shape.key_words == 1 ? group_find(&table, (GroupShape){1, 0, shape.stride}, hashes[i],
+                                                       key, &worker->supply)
+                                          : group_find(&table, shape, hashes[i], key, &worker->supply);
         if (entries[i] == NO_ENTRY)
-            seat_stop(seat, STOP_FULL);
+            worker_stop(worker, STOP_FULL);
     }
     return entries;
 }
@@ -69,9 +69,10 @@ PORTABLE u64 reduce_as(AccumulatorKind kind, u64 so_far, const i64 *values, size
 
 TILE_LOOP u64 reduce(AccumulatorKind kind, u64 so_far, const i64 *values, size_t count)
 {
-    return kind == ACCUMULATE_ADD   ? reduce_as(ACCUMULATE_ADD, so_far, values, count)
-           : kind == ACCUMULATE_MAX ? reduce_as(ACCUMULATE_MAX, so_far, values, count)
-                                    : reduce_as(ACCUMULATE_FLOAT_ADD, so_far, values, count);
+    return kind == ACCUMULATE_ADD         ? reduce_as(ACCUMULATE_ADD, so_far, values, count)
+           : kind == ACCUMULATE_MAX       ? reduce_as(ACCUMULATE_MAX, so_far, values, count)
+           : kind == ACCUMULATE_FLOAT_ADD ? reduce_as(ACCUMULATE_FLOAT_ADD, so_far, values, count)
+                                          : reduce_as(kind, so_far, values, count);
 }
 
 /* Accumulators that only this thread writes, and the one that each row goes to. */
@@ -100,6 +101,8 @@ static void scatter(AccumulatorKind kind, Targets to, const i64 *const *values, 
         scatter_as(ACCUMULATE_MAX, to, values, 1);
     else if (kind == ACCUMULATE_FLOAT_ADD)
         scatter_as(ACCUMULATE_FLOAT_ADD, to, values, 1);
+    else if (kind != ACCUMULATE_ADD)
+        scatter_as(kind, to, values, 1);
     else if (width == 1)
         scatter_as(ACCUMULATE_ADD, to, values, 1);
     else if (width == 2)
@@ -110,11 +113,15 @@ static void scatter(AccumulatorKind kind, Targets to, const i64 *const *values, 
         scatter_as(ACCUMULATE_ADD, to, values, SUMS_AT_ONCE);
 }
 
-static void accumulate_privately(Batch *batch, const Grouping *grouping, Targets to)
+static void accumulate_privately(Batch *batch, const GroupSink *grouping, Targets to)
 {
     const Accumulator *next = grouping->accumulators, *end = next + grouping->accumulator_count;
     while (next < end) {
         AccumulatorKind kind = next->kind;
+        if (!to.entries && kind == ACCUMULATE_ADD && next->value->uniform) {
+            *to.words++ += (u64)next++->value->value * to.count;
+            continue;
+        }
         const i64 *values[SUMS_AT_ONCE];
         u32 width = 0;
         do
@@ -129,7 +136,7 @@ static void accumulate_privately(Batch *batch, const Grouping *grouping, Targets
     }
 }
 
-static void merge_entry(const Grouping *grouping, u64 entry, const u64 *values)
+static void merge_entry(const GroupSink *grouping, u64 entry, const u64 *values)
 {
     u64 *words = grouping->table.entries + entry * grouping->shape.stride + grouping->shape.key_words;
     for (u32 k = 0; k < grouping->accumulator_count; k++) {
@@ -149,11 +156,11 @@ static void merge_entry(const Grouping *grouping, u64 entry, const u64 *values)
 }
 
 /* Neighbours in one group are combined first, so that clustered keys cost one atomic update a group. */
-static void accumulate_by_runs(Batch *batch, const Grouping *grouping, const i64 *entries)
+static void accumulate_by_runs(Batch *batch, const GroupSink *grouping, const i64 *entries)
 {
-    Seat *seat = batch->seat;
+    CpuWorker *worker = batch->worker;
     u32 width = grouping->accumulator_count;
-    i64 *runs = SCRATCH(seat, i64, batch->count), *run_entries = SCRATCH(seat, i64, batch->count);
+    i64 *runs = SCRATCH(worker, i64, batch->count), *run_entries = SCRATCH(worker, i64, batch->count);
     i64 last = 0;
     for (size_t i = 0, count = batch->count; i < count; i++) {
         last += i > 0 && entries[i] != entries[i - 1];
@@ -162,15 +169,15 @@ static void accumulate_by_runs(Batch *batch, const Grouping *grouping, const i64
     }
     for (i64 run = 0; run <= last; run++)
         __builtin_prefetch(grouping->table.entries + run_entries[run] * grouping->shape.stride, 1);
-    u64 size = (last + 1) * width * sizeof(u64), *totals = memset(seat_scratch(seat, size), 0, size);
+    u64 size = (last + 1) * width * sizeof(u64), *totals = memset(worker_scratch(worker, size), 0, size);
     accumulate_privately(batch, grouping, (Targets){totals, width, runs, batch->count});
 
     for (i64 run = 0; run <= last; run++, totals += width) {
-        if ((u64)run_entries[run] >= seat->own_entries) {
+        if ((u64)run_entries[run] >= worker->own_entries) {
             merge_entry(grouping, run_entries[run], totals);
             continue;
         }
-        u64 *own = (u64 *)seat->own_groups.address + run_entries[run] * width;
+        u64 *own = (u64 *)worker->own_groups.address + run_entries[run] * width;
         for (u32 k = 0; k < width; k++)
             own[k] = accumulate_word(grouping->accumulators[k].kind, own[k], totals[k]);
     }
@@ -184,38 +191,38 @@ TILE_LOOP bool all_below(const i64 *entries, size_t count, i64 limit)
     return beyond >= 0;
 }
 
-void grouping_add(Batch *batch, const Grouping *grouping)
+void grouping_add(Batch *batch, const GroupSink *grouping)
 {
-    Seat *seat = batch->seat;
+    CpuWorker *worker = batch->worker;
     const GroupTable *table = &grouping->table;
-    if (seat->grouped == 0 && grouping->accumulator_count)
-        start(seat, grouping);
-    seat->grouped += batch->count;
+    if (worker->grouped == 0 && grouping->accumulator_count)
+        start(worker, grouping);
+    worker->grouped += batch->count;
 
-    Targets to = {seat->own_groups.address, grouping->accumulator_count, NULL, batch->count};
+    Targets to = {worker->own_groups.address, grouping->accumulator_count, NULL, batch->count};
     if (table->buckets)
         to.entries = find_entries(batch, grouping);
-    else if (table->capacity > 1 || (!seat->alone && !seat->own_entries))
+    else if (table->capacity > 1 || (!worker->alone && !worker->own_entries))
         to.entries = batch_narrow(batch, grouping->position);
 
-    if (seat->alone) {
+    if (worker->alone) {
         to.words = table->entries + grouping->shape.key_words;
         to.stride = grouping->shape.stride;
         accumulate_privately(batch, grouping, to);
-    } else if (seat->own_entries == table->capacity ||
-               all_below(to.entries, to.count, (i64)seat->own_entries)) {
+    } else if (worker->own_entries == table->capacity ||
+               all_below(to.entries, to.count, (i64)worker->own_entries)) {
         accumulate_privately(batch, grouping, to);
     } else {
         accumulate_by_runs(batch, grouping, to.entries);
     }
 }
 
-void grouping_finish(Seat *seat, const Grouping *grouping)
+void grouping_finish(CpuWorker *worker, const GroupSink *grouping)
 {
-    supply_close(&seat->supply, &grouping->table, grouping->shape);
+    supply_close(&worker->supply, &grouping->table, grouping->shape);
     u64 entries =
-        grouping->table.buckets ? MIN(seat->own_entries, seat->outcome->claimed) : seat->own_entries;
+        grouping->table.buckets ? MIN(worker->own_entries, worker->outcome->claimed) : worker->own_entries;
     for (u64 entry = 0; entry < entries; entry++)
         merge_entry(grouping, entry,
-                    (const u64 *)seat->own_groups.address + entry * grouping->accumulator_count);
+                    (const u64 *)worker->own_groups.address + entry * grouping->accumulator_count);
 }

@@ -2,8 +2,8 @@
 
 #include <pthread.h>
 
-#include "engine/backend/cpu/decode.h"
 #include "common/plane/vector.h"
+#include "engine/backend/cpu/decode.h"
 
 typedef u32 Words __attribute__((vector_size(32), aligned(4), may_alias));
 typedef i32 SignedWords __attribute__((vector_size(32)));
@@ -31,8 +31,8 @@ static void mask_keep(TileMask *mask, const u32 *lanes, bool wanted)
         mask->lanes[lane] &= wanted ? lanes[lane] : ~lanes[lane];
 }
 
-/* Marks the values outside low .. low + span. Each is shifted to the top of a word, which saves masking it.
- */
+/* Marks the values outside low .. low + span. Each is shifted to the top of a word, which saves
+ * masking it. */
 TILE_LOOP void mark_outside(const u32 *tile, u32 width, u32 low, u32 span, TileMask *outside)
 {
     u32 spare = 32 - width, start = (low << spare) + SIGN_BIT;
@@ -53,7 +53,7 @@ TILE_LOOP void mark_outside(const u32 *tile, u32 width, u32 low, u32 span, TileM
 }
 
 /* Tests whole codes, for the rows of `doubtful`. */
-static void refine(Seat *seat, const ScanFilter *filter, const TileMask *doubtful, TileMask *mask)
+static void refine(CpuWorker *worker, const ScanFilter *filter, const TileMask *doubtful, TileMask *mask)
 {
     u16 rows[TILE_ROWS];
     u32 count = 0;
@@ -63,7 +63,7 @@ static void refine(Seat *seat, const ScanFilter *filter, const TileMask *doubtfu
             u32 bit = __builtin_ctzll(bits);
             rows[count++] = bit % TILE_SLOTS * TILE_LANES + lane + bit / TILE_SLOTS;
         }
-    const i64 *codes = decode_codes(seat, filter->column, rows, count);
+    const i64 *codes = decode_codes(worker, filter->column, rows, count);
     for (u32 i = 0; i < count; i++)
         mask->lanes[rows[i] % TILE_LANES] &=
             ~((u32)(codes[i] < filter->low || codes[i] > filter->high) << rows[i] / TILE_LANES);
@@ -77,23 +77,23 @@ TILE_LOOP void mark_codes_outside(const i64 *restrict codes, i64 low, i64 high, 
             outside->lanes[lane] |= (u32)((codes[lane] < low) | (codes[lane] > high)) << slot;
 }
 
-static void test_whole_codes(Seat *seat, const ScanFilter *filter, TileMask *mask)
+static void test_whole_codes(CpuWorker *worker, const ScanFilter *filter, TileMask *mask)
 {
     TileMask marked = *mask;
     if (mask_count(mask) < FEW_ROWS) {
-        refine(seat, filter, &marked, mask);
+        refine(worker, filter, &marked, mask);
         return;
     }
-    mark_codes_outside(decode_codes(seat, filter->column, NULL, TILE_ROWS), filter->low, filter->high,
+    mark_codes_outside(decode_codes(worker, filter->column, NULL, TILE_ROWS), filter->low, filter->high,
                        &marked);
     mask_keep(mask, marked.lanes, false);
 }
 
 /* Narrows `mask` by approximations, and sets `doubtful` to the rows that they leave undecided. */
-static void approximate(Seat *seat, const ScanFilter *filter, TileMask *mask, TileMask *doubtful)
+static void approximate(CpuWorker *worker, const ScanFilter *filter, TileMask *mask, TileMask *doubtful)
 {
-    const Codes *codes = &seat_reader(seat, filter->column)->codes;
-    u32 width = codes->approximation_bits, tile = seat->tile.tile;
+    const Codes *codes = &worker_reader(worker, filter->column)->codes;
+    u32 width = codes->approximation_bits, tile = worker->tile.tile;
     PackedRange range = packed_range(filter->low, filter->high, tile_reference(codes, tile), codes->step,
                                      width + codes->residual_bits);
     if (range.empty)
@@ -101,7 +101,7 @@ static void approximate(Seat *seat, const ScanFilter *filter, TileMask *mask, Ti
     if (range.empty || range.whole)
         return;
     if (width == 0) {
-        test_whole_codes(seat, filter, mask);
+        test_whole_codes(worker, filter, mask);
         return;
     }
     ApproximateRange near = approximate_range(range, codes->residual_bits);
@@ -116,48 +116,48 @@ static void approximate(Seat *seat, const ScanFilter *filter, TileMask *mask, Ti
         mark_outside(plane, width, near.low + near.low_undecided, near.span - edges, doubtful);
 }
 
-static void filter_by_range(Seat *seat, const ScanFilter *filter, TileMask *mask, TileMask *doubtful)
+static void filter_by_range(CpuWorker *worker, const ScanFilter *filter, TileMask *mask, TileMask *doubtful)
 {
-    CodeRange range = filter->column->view->ranges[seat->tile.segment];
+    CodeRange range = filter->column->view->ranges[worker->tile.segment];
     if (range.min >= filter->low && range.max <= filter->high)
         return;
-    if (seat_reader(seat, filter->column)->codes.encoding == ENCODING_PACKED)
-        approximate(seat, filter, mask, doubtful);
+    if (worker_reader(worker, filter->column)->codes.encoding == ENCODING_PACKED)
+        approximate(worker, filter, mask, doubtful);
     else
-        test_whole_codes(seat, filter, mask);
+        test_whole_codes(worker, filter, mask);
 }
 
-static void filter_by_nulls(const Seat *seat, const ScanFilter *filter, TileMask *mask)
+static void filter_by_nulls(const CpuWorker *worker, const ScanFilter *filter, TileMask *mask)
 {
-    const u32 *nulls = seat_reader(seat, filter->column)->nulls;
+    const u32 *nulls = worker_reader(worker, filter->column)->nulls;
     if (nulls)
-        mask_keep(mask, plane_tile(nulls, 1, seat->tile.tile), filter->kind == SCAN_ONLY_NULLS);
+        mask_keep(mask, plane_tile(nulls, 1, worker->tile.tile), filter->kind == SCAN_ONLY_NULLS);
     else if (filter->kind == SCAN_ONLY_NULLS)
         *mask = (TileMask){0};
 }
 
 /* Residuals are read last, when all approximations have had their say. */
-static u32 filter_mask(Seat *seat, TileMask *mask)
+static u32 filter_mask(CpuWorker *worker, TileMask *mask)
 {
-    const Pass *pass = seat->pass;
-    TileMask *doubtful = SCRATCH(seat, TileMask, pass->filter_count);
+    const Pass *pass = worker->pass;
+    TileMask *doubtful = SCRATCH(worker, TileMask, pass->filter_count);
     for (u32 i = 0; i < pass->filter_count; i++) {
         doubtful[i] = (TileMask){0};
-        filter_by_nulls(seat, &pass->filters[i], mask);
+        filter_by_nulls(worker, &pass->filters[i], mask);
         if (pass->filters[i].kind != SCAN_RANGE)
             continue;
-        filter_by_range(seat, &pass->filters[i], mask, &doubtful[i]);
+        filter_by_range(worker, &pass->filters[i], mask, &doubtful[i]);
         if (mask_count(mask) == 0)
             return 0;
     }
     for (u32 i = 0; i < pass->filter_count && pass->filters[i].kind == SCAN_RANGE; i++) {
         mask_keep(&doubtful[i], mask->lanes, true);
         u32 undecided = mask_count(&doubtful[i]);
-        seat->refined += undecided;
+        worker->refined += undecided;
         if (undecided >= 2 * FEW_ROWS)
-            test_whole_codes(seat, &pass->filters[i], mask);
+            test_whole_codes(worker, &pass->filters[i], mask);
         else if (undecided)
-            refine(seat, &pass->filters[i], &doubtful[i], mask);
+            refine(worker, &pass->filters[i], &doubtful[i], mask);
     }
     return mask_count(mask);
 }
@@ -191,11 +191,21 @@ TILE_LOOP void list_rows(TileMask *mask, u32 count, u16 *rows)
     static pthread_once_t tabulated = PTHREAD_ONCE_INIT;
     pthread_once(&tabulated, tabulate_set_bits);
     transpose(mask->lanes);
-    for (u16 first = 0; count; first += 8) {
-        u8 byte = ((const u8 *)mask->lanes)[first / 8];
-        *(EightRows *)rows = set_bits_of[byte] + first;
-        rows += __builtin_popcount(byte);
-        count -= __builtin_popcount(byte);
+    const u16 *end = rows + count;
+    for (u16 first = 0; rows < end; first += TILE_LANES) {
+        u32 word = mask->lanes[first / TILE_LANES];
+        if (word == ~0U) {
+            for (u16 lane = 0; lane < TILE_LANES; lane++)
+                rows[lane] = first + lane;
+            rows += TILE_LANES;
+            continue;
+        }
+#pragma GCC unroll 4
+        for (u16 lane = 0; lane < TILE_LANES; lane += 8) {
+            u8 byte = word >> lane;
+            *(EightRows *)rows = set_bits_of[byte] + (u16)(first + lane);
+            rows += __builtin_popcount(byte);
+        }
     }
 }
 
@@ -203,7 +213,7 @@ TILE_LOOP void list_rows(TileMask *mask, u32 count, u16 *rows)
 TILE_LOOP u32 keep_in_bitmap(const ScanFilter *filter, const i64 *codes, const u16 *rows, u32 count,
                              u16 *kept)
 {
-    const u32 *bitmap = filter->bitmap;
+    const u32 *bitmap = (const u32 *)filter->bitmap->address;
     u64 low = (u64)filter->low, size = filter->size;
     u32 found = 0;
     for (u32 i = 0; i < count; i++) {
@@ -217,34 +227,35 @@ TILE_LOOP u32 keep_in_bitmap(const ScanFilter *filter, const i64 *codes, const u
 }
 
 /* Summaries are passed over: on a CPU, reading the residual costs less than a second bitmap. */
-u32 scan_tile(Seat *seat, const u16 **rows)
+u32 scan_tile(CpuWorker *worker, const u16 **rows)
 {
-    const Pass *pass = seat->pass;
-    const u32 *visible = pass->placed->masks[seat->tile.segment];
+    const Pass *pass = worker->pass;
+    const u32 *visible = pass->placed->masks[worker->tile.segment];
     *rows = NULL;
     if (!visible && pass->filter_count == 0)
-        return seat->tile.rows;
-    if (pass_skips_segment(pass, seat->tile.segment))
+        return worker->tile.rows;
+    if (pass_skips_segment(pass, worker->tile.segment))
         return 0;
 
     TileMask mask;
     for (u32 lane = 0; lane < TILE_LANES; lane++)
-        mask.lanes[lane] = mask_of_first(seat->tile.rows, lane);
+        mask.lanes[lane] = mask_of_first(worker->tile.rows, lane);
     if (visible)
-        mask_keep(&mask, plane_tile(visible, 1, seat->tile.tile), true);
-    u32 count = filter_mask(seat, &mask);
-    u16 *kept = SCRATCH(seat, u16, count);
-    if (count && count < seat->tile.rows) {
+        mask_keep(&mask, plane_tile(visible, 1, worker->tile.tile), true);
+    u32 count = filter_mask(worker, &mask);
+    u16 *kept = SCRATCH(worker, u16, count);
+    if (count && count < worker->tile.rows) {
         list_rows(&mask, count, kept);
         *rows = kept;
     }
     for (const ScanFilter *filter = pass->filters; filter < pass->filters + pass->filter_count; filter++) {
         if (filter->kind != SCAN_BITMAP || count == 0)
             continue;
-        Scratch before = seat->scratch;
-        count = keep_in_bitmap(filter, decode_codes(seat, filter->column, *rows, count), *rows, count, kept);
-        *rows = count < seat->tile.rows ? kept : NULL;
-        seat->scratch = before;
+        Scratch before = worker->scratch;
+        count =
+            keep_in_bitmap(filter, decode_codes(worker, filter->column, *rows, count), *rows, count, kept);
+        *rows = count < worker->tile.rows ? kept : NULL;
+        worker->scratch = before;
     }
     return count;
 }

@@ -8,49 +8,49 @@ struct ScratchBlock {
     ScratchBlock *next;
 };
 
-void seat_stop(Seat *seat, StopReason reason)
+void worker_stop(CpuWorker *worker, StopReason reason)
 {
-    __atomic_fetch_or(&seat->outcome->stop, reason, __ATOMIC_RELAXED);
-    _longjmp(seat->exit, 1);
+    __atomic_fetch_or(&worker->outcome->stop, reason, __ATOMIC_RELAXED);
+    _longjmp(worker->exit, 1);
 }
 
-void seat_check(Seat *seat)
+void worker_check(CpuWorker *worker)
 {
-    if (__atomic_load_n(&seat->outcome->stop, __ATOMIC_RELAXED))
-        _longjmp(seat->exit, 1);
-    if (query_abandoned(seat->pass->graph->query, &seat->next_cancel_check))
-        seat_stop(seat, STOP_CANCELLED);
+    if (__atomic_load_n(&worker->outcome->stop, __ATOMIC_RELAXED))
+        _longjmp(worker->exit, 1);
+    if (query_abandoned(worker->pass->graph->query, &worker->next_cancel_check))
+        worker_stop(worker, STOP_CANCELLED);
 }
 
-static ScratchBlock *next_block(Seat *seat, u64 size)
+static ScratchBlock *next_block(CpuWorker *worker, u64 size)
 {
-    ScratchBlock **link = seat->scratch.block ? &seat->scratch.block->next : &seat->first_block;
+    ScratchBlock **link = worker->scratch.block ? &worker->scratch.block->next : &worker->first_block;
     if (*link && (*link)->memory.size >= sizeof(ScratchBlock) + size)
         return *link;
     Block memory = cache_allocate(&host_pool, MAX(SCRATCH_BLOCK_BYTES, sizeof(ScratchBlock) + size));
     ScratchBlock *block = memory.address;
     if (!block)
-        seat_stop(seat, STOP_NO_MEMORY);
+        worker_stop(worker, STOP_NO_MEMORY);
     *block = (ScratchBlock){memory, *link};
     return *link = block;
 }
 
-void *seat_scratch(Seat *seat, u64 size)
+void *worker_scratch(CpuWorker *worker, u64 size)
 {
-    Scratch *scratch = &seat->scratch;
+    Scratch *scratch = &worker->scratch;
     size = (size + 2 * VECTOR_BYTES - 1) & -VECTOR_BYTES;
     if (!scratch->block || scratch->used + size > scratch->block->memory.size)
-        *scratch = (Scratch){next_block(seat, size), sizeof(ScratchBlock)};
+        *scratch = (Scratch){next_block(worker, size), sizeof(ScratchBlock)};
     scratch->used += size;
     return (char *)scratch->block + scratch->used - size;
 }
 
-void seat_release(Seat *seat)
+void worker_release(CpuWorker *worker)
 {
-    pool_free(&seat->own_groups);
-    while (seat->first_block) {
-        Block memory = seat->first_block->memory;
-        seat->first_block = seat->first_block->next;
+    pool_free(&worker->own_groups);
+    while (worker->first_block) {
+        Block memory = worker->first_block->memory;
+        worker->first_block = worker->first_block->next;
         pool_free(&memory);
     }
 }

@@ -1,18 +1,18 @@
 /* What one thread keeps while it runs its share of a pass. */
-#ifndef STRATA_ENGINE_CPU_SEAT_H
-#define STRATA_ENGINE_CPU_SEAT_H
+#ifndef STRATA_ENGINE_BACKEND_CPU_WORKER_H
+#define STRATA_ENGINE_BACKEND_CPU_WORKER_H
 
 #include "engine/ir/pass.h"
 
 typedef struct ScratchBlock ScratchBlock;
 
-/* A position in a seat's scratch memory. Assigning an earlier one back frees what came after. */
+/* A position in a worker's scratch memory. Assigning an earlier one back frees what came after. */
 typedef struct Scratch {
     ScratchBlock *block;
     u64 used;
 } Scratch;
 
-typedef struct Seat {
+typedef struct CpuWorker {
     _Alignas(64) const Pass *pass;
     Outcome *outcome;
     bool alone; /* no other thread runs the pass, so nothing need be atomic */
@@ -27,18 +27,18 @@ typedef struct Seat {
     ScratchBlock *first_block;
     double next_cancel_check;
     jmp_buf exit;
-} Seat;
+} CpuWorker;
 
-/* Ends the pass for all seats, and leaves this one's task by longjmp. */
-_Noreturn void seat_stop(Seat *seat, StopReason reason);
+/* Ends the pass for all workers, and leaves this one's task by longjmp. */
+_Noreturn void worker_stop(CpuWorker *worker, StopReason reason);
 
 /* Leaves the task if the pass has been stopped or the query cancelled. */
-void seat_check(Seat *seat);
+void worker_check(CpuWorker *worker);
 
 /* Uncleared and aligned for vectors, with room to write a vector past the end. */
-void *seat_scratch(Seat *seat, u64 size);
-#define SCRATCH(seat, Type, count) ((Type *)seat_scratch(seat, (u64)(count) * sizeof(Type)))
+void *worker_scratch(CpuWorker *worker, u64 size);
+#define SCRATCH(worker, Type, count) ((Type *)worker_scratch(worker, (u64)(count) * sizeof(Type)))
 
-void seat_release(Seat *seat);
+void worker_release(CpuWorker *worker);
 
 #endif

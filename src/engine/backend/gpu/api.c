@@ -34,23 +34,18 @@ static bool find(void *library, const char *name, void *call)
 
 #define FIND_CALL(name) find(library, EXPAND_AND_QUOTE(name), &api.name) &&
 
-static bool open_driver(void)
+bool api_open_driver(Problem *problem)
 {
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
-    return DRIVER_CALLS(FIND_CALL) true;
+    bool complete = DRIVER_CALLS(FIND_CALL) true;
+    return complete || problem_set(problem, "the NVIDIA driver is missing (%s)", dlerror());
 }
 
-static bool open_compiler(void)
+bool api_open_compiler(int major_version, Problem *problem)
 {
     char name[32];
-    snprintf(name, sizeof name, "libnvrtc.so.%d", CUDA_VERSION / 1000);
+    snprintf(name, sizeof name, "libnvrtc.so.%d", major_version);
     void *library = dlopen(name, RTLD_NOW);
-    return COMPILER_CALLS(FIND_CALL) true;
-}
-
-bool api_open(Problem *problem)
-{
-    if (!open_driver())
-        return problem_set(problem, "the NVIDIA driver is missing (%s)", dlerror());
-    return open_compiler() || problem_set(problem, "NVRTC is missing (%s)", dlerror());
+    bool complete = COMPILER_CALLS(FIND_CALL) true;
+    return complete || problem_set(problem, "NVRTC is missing (%s)", dlerror());
 }

@@ -1,6 +1,6 @@
 /* The CUDA driver and NVRTC, opened at run time so that one build runs with or without them. */
-#ifndef STRATA_ENGINE_GPU_API_H
-#define STRATA_ENGINE_GPU_API_H
+#ifndef STRATA_ENGINE_BACKEND_GPU_API_H
+#define STRATA_ENGINE_BACKEND_GPU_API_H
 
 #include <cuda.h>
 #include <nvrtc.h>
@@ -37,6 +37,8 @@
 
 #define COMPILER_CALLS(X)                                                                                    \
     X(nvrtcVersion)                                                                                          \
+    X(nvrtcGetNumSupportedArchs)                                                                             \
+    X(nvrtcGetSupportedArchs)                                                                                \
     X(nvrtcGetErrorString)                                                                                   \
     X(nvrtcCreateProgram)                                                                                    \
     X(nvrtcDestroyProgram)                                                                                   \
@@ -61,7 +63,10 @@ typedef struct Problem {
     char text[200];
 } Problem;
 
-bool api_open(Problem *problem);
+bool api_open_driver(Problem *problem);
+
+/* Replaces the calls of any NVRTC that was opened before. */
+bool api_open_compiler(int major_version, Problem *problem);
 
 /* Each returns false, having described the failure. */
 bool problem_set(Problem *problem, const char *format, ...) __attribute__((format(printf, 2, 3)));

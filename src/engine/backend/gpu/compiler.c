@@ -8,10 +8,9 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "engine/runtime/cache.h"
-#include "engine/backend/gpu/device.h"
-#include "engine/backend/gpu/embedded_headers.h"
 #include "common/protocol/protocol.h"
+#include "engine/backend/gpu/embedded_headers.h"
+#include "engine/runtime/cache.h"
 
 /* A kernel's key picks one of this many file names, which bounds the folder with no bookkeeping. */
 #define KERNEL_FILES 8192
@@ -34,10 +33,10 @@ static Id128 key_with(Id128 key, const char *const *texts, int count)
     return key;
 }
 
-static Id128 key_of(const char *source, char *path)
+static Id128 key_of(const Card *card, const char *source, char *path)
 {
     Id128 key = cache_key(CACHE_KERNEL, cache_key_of_bytes(source, strlen(source)),
-                          (u64)device.compiler_version << 32 | device.architecture);
+                          (u64)card->compiler_version << 32 | card->architecture);
     const char *options[] = {FIXED_OPTIONS};
     key = key_with(key, options, sizeof options / sizeof *options);
     key = key_with(key, embedded_header_texts, embedded_header_count);
@@ -45,10 +44,10 @@ static Id128 key_of(const char *source, char *path)
     return key;
 }
 
-void *compiler_recall(const char *source)
+void *compiler_recall(Card *card, const char *source)
 {
     char path[PATH_BYTES];
-    Id128 key = key_of(source, path);
+    Id128 key = key_of(card, source, path);
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return NULL;
@@ -66,12 +65,13 @@ void *compiler_recall(const char *source)
     return code;
 }
 
-static void remember(const char *source, void *code, u64 size)
+static void remember(const Card *card, const char *source, void *code, u64 size)
 {
     char path[PATH_BYTES];
-    KernelFile header = {key_of(source, path), cache_key_of_bytes(code, size), size};
-    mkdir(ENGINE_KERNEL_DIRECTORY, S_IRWXU);
-    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    KernelFile header = {key_of(card, source, path), cache_key_of_bytes(code, size), size};
+    /* The server's umask decides whether its group, which may take backups, can read them. */
+    mkdir(ENGINE_KERNEL_DIRECTORY, S_IRWXU | S_IRGRP | S_IXGRP);
+    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR | S_IRGRP);
     struct iovec parts[] = {{&header, sizeof header}, {code, size}};
     if (file < 0 || writev(file, parts, 2) != (ssize_t)(sizeof header + size)) {
         fprintf(stderr, "strata-engine: could not keep a kernel in \"%s\": %m\n", path);
@@ -96,10 +96,10 @@ static void log_complaints(nvrtcProgram program)
     free(log);
 }
 
-static void *build(nvrtcProgram program, size_t *size, Problem *problem)
+static void *build(const Card *card, nvrtcProgram program, size_t *size, Problem *problem)
 {
     char architecture[32];
-    snprintf(architecture, sizeof architecture, "-arch=sm_%d", device.architecture);
+    snprintf(architecture, sizeof architecture, "-arch=sm_%d", card->architecture);
     const char *options[] = {architecture, FIXED_OPTIONS};
     if (!succeeded(problem, api.nvrtcCompileProgram(program, sizeof options / sizeof *options, options))) {
         log_complaints(program);
@@ -114,18 +114,18 @@ static void *build(nvrtcProgram program, size_t *size, Problem *problem)
     return NULL;
 }
 
-void *compiler_compile(const char *source, Problem *problem)
+void *compiler_compile(Card *card, const char *source, Problem *problem)
 {
     nvrtcProgram program = NULL;
     size_t size = 0;
     if (!succeeded(problem, api.nvrtcCreateProgram(&program, source, "kernel.cu", embedded_header_count,
                                                    embedded_header_texts, embedded_header_names)))
         return NULL;
-    void *code = build(program, &size, problem);
+    void *code = build(card, program, &size, problem);
     api.nvrtcDestroyProgram(&program);
     if (code) {
-        device.compiles++;
-        remember(source, code, size);
+        card->compiles++;
+        remember(card, source, code, size);
     }
     return code;
 }

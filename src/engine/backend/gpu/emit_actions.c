@@ -1,5 +1,5 @@
-/* A row's actions. Each value is computed where it is first needed, and only for lanes that are still live.
- */
+/* A row's actions. Each value is computed where it is first needed, and only for lanes that are
+ * still live. */
 #include "engine/backend/gpu/emitter.h"
 
 /* Opens a block in which the two values exist. */
@@ -10,13 +10,22 @@ static void open_live_block(Emitter *emitter, const Node *first, const Node *sec
     emit_value(emitter, second);
 }
 
+static void emit_next_candidate(Emitter *emitter, const Action *probe)
+{
+    if (probe->address)
+        emit(emitter, "worker.next_candidate(%n, %n)", probe->address, probe->result);
+    else
+        emit(emitter, "worker.next_candidate(%n)", probe->result);
+}
+
 /* Leaves `result` at the first candidate, from the one it holds, that passes; or at 0. */
 static void emit_chain_walk(Emitter *emitter, const Action *probe)
 {
     u32 mark = emitter->computed_count;
     const Node *result = probe->result;
-    emit(emitter, "for (; %n; %n = worker.next_candidate(%n, %n)) {\n", result, result, probe->address,
-         result);
+    emit(emitter, "for (; %n; %n = ", result, result);
+    emit_next_candidate(emitter, probe);
+    emit(emitter, ") {\n");
     emit_value(emitter, probe->error);
     emit_value(emitter, probe->condition);
     emit(emitter, "worker.check(%n);\nif (%n) break;\n}\n", probe->error, probe->condition);
@@ -63,7 +72,9 @@ static void emit_probe(Emitter *emitter, const Action *probe)
          probe->keep_unmatched ? "live" : "false", id, id, id);
     emit(emitter, "%n = next%u;\n", result, id);
     emit_chain_walk(emitter, probe);
-    emit(emitter, "next%u = %n ? worker.next_candidate(%n, %n) : 0;\n", id, result, probe->address, result);
+    emit(emitter, "next%u = %n ? ", id, result);
+    emit_next_candidate(emitter, probe);
+    emit(emitter, " : 0;\n");
     emit(emitter, "live = %n || owed%u;\n", result, id);
     emit_actions(emitter, probe + 1);
     emit(emitter, "}\n");
@@ -87,7 +98,7 @@ static void emit_write(Emitter *emitter, const Action *action)
         emit(emitter, "worker.claim_bit(%n, %n);\n", address, value);
         break;
     case ACTION_EXCHANGE:
-        emit(emitter, "%n = atomicExch((i32 *)%n, (i32)%n);\n", action->result, address, value);
+        emit(emitter, "%n = exchange(%n, %n, %u);\n", action->result, address, value, (u32)value->uniform);
         break;
     default:
         emit(emitter, "copy_bytes(%n, %n);\n", address, value);
@@ -135,6 +146,16 @@ static void emit_append(Emitter *emitter, const Action *action)
     emit(emitter, ");\n");
 }
 
+static void emit_keep(Emitter *emitter, const Action *action)
+{
+    open_live_block(emitter, action->value, NULL);
+    if (action->address)
+        emit(emitter, "}\n%n = worker.keep(live, %n, text_store_of(%n));\n", action->result, action->value,
+             action->address);
+    else
+        emit(emitter, "}\nworker.claim_words(live ? text_word_count(%n) : 0);\n", action->value);
+}
+
 void emit_actions(Emitter *emitter, const Action *action)
 {
     for (; action < emitter->pass->actions + emitter->pass->action_count; action++) {
@@ -144,8 +165,8 @@ void emit_actions(Emitter *emitter, const Action *action)
         }
         if (action->kind == ACTION_APPEND)
             emit_append(emitter, action);
-        else if (action->kind == ACTION_MAKE_PLANES)
-            emit(emitter, "make_planes(%n, first / TILE_LANES, %n);\n", action->address, action->value);
+        else if (action->kind == ACTION_KEEP)
+            emit_keep(emitter, action);
         else if (action->kind == ACTION_GROUP)
             emit_groups_add(emitter);
         else

@@ -19,12 +19,12 @@
 
 void emit_choose_group_tier(Emitter *emitter)
 {
-    const Grouping *grouping = emitter->grouping;
+    const GroupSink *grouping = emitter->grouping;
     if (!grouping || grouping->accumulator_count == 0)
         return;
     u64 entry_bytes = grouping->accumulator_count * sizeof(u64),
         slots = CACHE_BYTES / (entry_bytes + sizeof(u32));
-    u64 entries = grouping->table.buckets ? 0 : grouping->table.capacity;
+    u64 entries = grouping->shape.key_words ? 0 : grouping->table.capacity;
     bool scattered = grouping->expected_groups > MANY_GROUPS &&
                      grouping->expected_rows < FEW_ROWS_PER_GROUP * grouping->expected_groups;
     if (entries == 1 && grouping->accumulator_count <= MAX_REGISTER_WORDS) {
@@ -53,7 +53,7 @@ _Static_assert(PRIVATE_BYTES_PER_THREAD / sizeof(u64) <= MIN(MAX_REGISTER_WORDS,
 
 static void emit_private_groups_type(Emitter *emitter)
 {
-    const Grouping *grouping = emitter->grouping;
+    const GroupSink *grouping = emitter->grouping;
     u32 small = 0;
     for (u32 k = 0; k < grouping->accumulator_count; k++)
         small |= (u32)is_small_sum(emitter, &grouping->accumulators[k]) << k;
@@ -65,8 +65,9 @@ static void emit_private_groups_type(Emitter *emitter)
 
 void emit_groups_start(Emitter *emitter)
 {
-    static const char *const kinds[] = {"ACCUMULATE_ADD", "ACCUMULATE_MAX", "ACCUMULATE_FLOAT_ADD"};
-    const Grouping *grouping = emitter->grouping;
+    static const char *const kinds[] = {"ACCUMULATE_ADD", "ACCUMULATE_MAX", "ACCUMULATE_FLOAT_ADD",
+                                        "ACCUMULATE_OR", "ACCUMULATE_XOR"};
+    const GroupSink *grouping = emitter->grouping;
     if (emitter->tier == TIER_NONE)
         return;
     emit(emitter, "typedef Totals<%u", grouping->shape.key_words);
@@ -82,17 +83,18 @@ void emit_groups_start(Emitter *emitter)
     else
         emit(emitter, "%s<Row> groups;\n",
              emitter->tier == TIER_REGISTERS ? "RegisterGroup" : "GlobalGroups");
-    if (grouping->table.buckets)
+    if (grouping->shape.key_words)
         emit(emitter,
-             "const GroupShape shape = {%u, %u, %u};\nEntrySupply supply = {&worker.outcome->claimed, 1};\n",
-             grouping->shape.key_words, grouping->shape.text_keys, grouping->shape.stride);
+             "const GroupShape shape = {%u, %u, %u, %u};\nEntrySupply supply = {worker.outcome, 1};\n",
+             grouping->shape.key_words, grouping->shape.text_keys, grouping->shape.stride,
+             (u32)grouping->shape.keeps_texts);
 }
 
 static void emit_entry(Emitter *emitter)
 {
-    const Grouping *grouping = emitter->grouping;
+    const GroupSink *grouping = emitter->grouping;
     emit_value(emitter, grouping->position);
-    if (!grouping->table.buckets) {
+    if (!grouping->shape.key_words) {
         emit(emitter, "entry = %n;\n", grouping->position);
         return;
     }
@@ -109,7 +111,7 @@ static void emit_entry(Emitter *emitter)
 static const char *subtotal_type(const Emitter *emitter, u32 k)
 {
     const Accumulator *accumulator = &emitter->grouping->accumulators[k];
-    if (!emitter->unrolled || emitter->tier != TIER_REGISTERS || accumulator->kind == ACCUMULATE_FLOAT_ADD)
+    if (!emitter->unrolled || emitter->tier != TIER_REGISTERS || accumulator->kind > ACCUMULATE_MAX)
         return NULL;
     i128 min = accumulator->value->min, max = accumulator->value->max;
     if (accumulator->kind == ACCUMULATE_MAX)
@@ -190,6 +192,6 @@ void emit_groups_finish(Emitter *emitter)
     if (emitter->tier == TIER_NONE)
         return;
     emit(emitter, "groups.finish(launch.groups);\n");
-    if (emitter->grouping->table.buckets)
+    if (emitter->grouping->shape.key_words)
         emit(emitter, "supply_close(&supply, &launch.groups, shape);\n");
 }

@@ -3,14 +3,32 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+static void note_in_shape(Emitter *emitter, u64 word)
+{
+    Id128 *shape = &emitter->source.shape;
+    *shape = (Id128){hash_mix(shape->low + 1, word), hash_mix(shape->high + shape->low, ~word)};
+}
+
+static void put_part(Emitter *emitter, const char *text, size_t length)
+{
+    if (emitter->text)
+        writer_append(emitter->text, text, length);
+    else
+        note_in_shape(emitter, (u64)text);
+}
+
 static void put(Emitter *emitter, const char *text)
 {
-    writer_append(&emitter->query->kernel_text, text, strlen(text));
+    put_part(emitter, text, emitter->text ? strlen(text) : 0);
 }
 
 static void put_number(Emitter *emitter, u64 number)
 {
     char digits[24];
+    if (!emitter->text) {
+        note_in_shape(emitter, number);
+        return;
+    }
     snprintf(digits, sizeof digits, "%llu", number);
     put(emitter, digits);
 }
@@ -57,7 +75,7 @@ void emit(Emitter *emitter, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     for (const char *mark; (mark = strchr(format, '%')) != NULL; format = mark + 2) {
-        writer_append(&emitter->query->kernel_text, format, mark - format);
+        put_part(emitter, format, mark - format);
         if (mark[1] == 'u')
             put_number(emitter, va_arg(arguments, u32));
         else if (mark[1] == 's')
@@ -75,13 +93,13 @@ void emit_constants(Emitter *emitter)
 {
     for (u32 i = 0; i < emitter->pass->node_count; i++) {
         const Node *node = emitter->pass->nodes[i];
-        if (!node_is_constant(node) || node->op == OP_LITERAL)
+        if (!node->uniform || node->op == OP_LITERAL)
             continue;
         if (node->wide)
-            emit(emitter, "const i128 %n = op_JOIN_HALVES(%w, %w, 0);\n", node, (i64)node->min,
-                 (i64)(node->min >> 64));
+            emit(emitter, "const i128 %n = op_JOIN_HALVES(%w, %w, 0);\n", node, (i64)node->value,
+                 (i64)(node->value >> 64));
         else
-            emit(emitter, "const %s %n = %w;\n", emit_type_of(node), node, (i64)node->min);
+            emit(emitter, "const %s %n = %w;\n", emit_type_of(node), node, (i64)node->value);
     }
 }
 
@@ -89,8 +107,10 @@ void emit_variables(Emitter *emitter)
 {
     for (u32 i = 0; i < emitter->pass->node_count; i++) {
         const Node *node = emitter->pass->nodes[i];
-        if (!node_is_constant(node))
+        if (!node->uniform)
             emit(emitter, "%s %n = 0;\n", emit_type_of(node), node);
+        if (node->room_words)
+            emit(emitter, "u64 %n_room[%u];\n", node, node->room_words);
     }
 }
 
@@ -110,7 +130,7 @@ static void emit_column_read(Emitter *emitter, const Node *node)
 
 void emit_value(Emitter *emitter, const Node *node)
 {
-    if (!node || node_is_constant(node) || node->op == OP_DEFINED || emitter->is_computed[node->number])
+    if (!node || node->uniform || node->op == OP_DEFINED || emitter->is_computed[node->number])
         return;
     for (int i = 0; i < 3; i++)
         emit_value(emitter, node->args[i]);
@@ -118,6 +138,9 @@ void emit_value(Emitter *emitter, const Node *node)
         emit_column_read(emitter, node);
     else if (node->op == OP_ROW)
         emit(emitter, "%n = row;\n", node);
+    else if (node->room_words)
+        emit(emitter, "%n = op_%s(%n, %n, %n, %n_room);\n", node, op_name(node->op), node->args[0],
+             node->args[1], node->args[2], node);
     else
         emit(emitter, "%n = op_%s(%n, %n, %n);\n", node, op_name(node->op), node->args[0], node->args[1],
              node->args[2]);

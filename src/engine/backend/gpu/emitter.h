@@ -1,6 +1,6 @@
 /* What the parts of the kernel generator share: the text, the argument's words, and which values exist. */
-#ifndef STRATA_ENGINE_GPU_EMITTER_H
-#define STRATA_ENGINE_GPU_EMITTER_H
+#ifndef STRATA_ENGINE_BACKEND_GPU_EMITTER_H
+#define STRATA_ENGINE_BACKEND_GPU_EMITTER_H
 
 #include "engine/backend/gpu/generate.h"
 
@@ -16,7 +16,8 @@ typedef struct Emitter {
     const Pass *pass;
     Query *query;
     KernelSource source;
-    const Grouping *grouping;
+    Writer *text; /* without it, what would be written only goes into the source's `shape` */
+    const GroupSink *grouping;
     GroupTier tier;
     bool unrolled;     /* the row loop is over a lane's 32 slots, not over a list of rows */
     bool *preloaded;   /* by column: its lane is in registers */
@@ -25,7 +26,8 @@ typedef struct Emitter {
     u32 computed_count;
 } Emitter;
 
-/* Besides text, `format` may hold %u (a u32), %s, %n (a node's value) and %w (an i64, as a new word). */
+/* Besides text, `format` may hold %u (a u32), %s, %n (a node's value) and %w (an i64, as a new word). It and
+ * the strings must be literals, since a shape goes by their addresses. */
 void emit(Emitter *emitter, const char *format, ...);
 
 const char *emit_type_of(const Node *node);

@@ -10,7 +10,7 @@
 
 static bool is_short(const Node *node)
 {
-    switch (node->op) {
+    switch (node->uniform ? OP_CONSTANT : node->op) {
     case OP_DIV:
     case OP_MOD:
     case OP_FLOOR_DIV:
@@ -19,8 +19,12 @@ static bool is_short(const Node *node)
     case OP_DAY:
     case OP_MONTH_START:
     case OP_SORTED_POSITION:
+    case OP_SORTED_COUNT:
+    case OP_RANGE_MAX ... OP_RANGE_XOR:
     case OP_FLOAT_DIV:
     case OP_FLOAT_SQRT:
+    case OP_MATH:
+    case OP_HASH_POSITION:
         return false;
     default:
         return !node->wide && (!node->column || node->column->view->steady || node->column->view->plain_bits);
@@ -104,11 +108,11 @@ static void emit_other_filter(Emitter *emitter, const ScanFilter *filter)
     u32 column = filter->column->number;
     emit_null_test(emitter, filter);
     if (filter->kind == SCAN_BITMAP)
-        emit(emitter, "mask = filter_by_bitmap(column%u, mask, %w, %w, %w);\n", column, (i64)filter->bitmap,
-             filter->low, (i64)filter->size);
+        emit(emitter, "mask = filter_by_bitmap(column%u, mask, %w, %w, %w);\n", column,
+             (i64)filter->bitmap->address, filter->low, (i64)filter->size);
     else if (filter->kind == SCAN_SUMMARY)
         emit(emitter, "mask = filter_by_summary(column%u, mask, %w, %w, %w, %w);\n", column,
-             (i64)filter->bitmap, filter->low, (i64)filter->size, (i64)filter->shift);
+             (i64)filter->bitmap->address, filter->low, (i64)filter->size, (i64)filter->shift);
     emit_skip_if_empty(emitter);
 }
 
@@ -153,8 +157,8 @@ static void open_unrolled_rows(Emitter *emitter)
                   "const u32 row = slot * TILE_LANES + own_lane();\nbool live = mask >> slot & 1;\n");
 }
 
-/* Warps that shared a tile would mix its rows. A join's rows have no order to keep. */
-static bool keeps_order(const Pass *pass)
+/* A join's rows have no order to keep. */
+bool pass_keeps_order(const Pass *pass)
 {
     for (u32 i = 0; i < pass->action_count && pass->actions[i].kind != ACTION_PROBE; i++)
         if (pass->actions[i].kind == ACTION_APPEND && pass->actions[i].address)
@@ -167,7 +171,7 @@ static void open_listed_rows(Emitter *emitter)
 {
     const Action *first = emitter->pass->actions;
     bool appends = emitter->pass->action_count && first->kind == ACTION_APPEND;
-    emitter->source.shares_tiles = !appends && !keeps_order(emitter->pass);
+    emitter->source.shares_tiles = !appends && !pass_keeps_order(emitter->pass);
     emit(emitter, "const RowList rows(row_lists[threadIdx.x / TILE_LANES], mask);\n");
     if (appends) {
         emit(emitter, "const i64 first_position = worker.claim_rows(rows.count, ");
@@ -204,8 +208,6 @@ static void open_counted_rows(Emitter *emitter)
 static void emit_body(Emitter *emitter)
 {
     emit(emitter, "#include \"cuda/filters.cuh\"\n#include \"cuda/groups.cuh\"\n");
-    if (emitter->pass->action_count && emitter->pass->actions->kind == ACTION_MAKE_PLANES)
-        emit(emitter, "#include \"cuda/planes.cuh\"\n");
     emit_column_types(emitter);
     emit(emitter, "static __forceinline__ void run(const Launch &launch, const i64 *words)\n{\n"
                   "Worker worker = {&launch.tally->outcome, &launch.tally->looking, launch.cancelled};\n");
@@ -240,13 +242,19 @@ static void emit_entry_point(Emitter *emitter)
                   "{\nrun(arguments.launch, arguments.words);\n}\n");
 }
 
-KernelSource kernel_generate(const Pass *pass)
+static void free_text(void *writer)
+{
+    writer_free(writer);
+}
+
+static Emitter emit_kernel(const Pass *pass, Writer *text)
 {
     Query *query = pass->graph->query;
     Emitter emitter = {pass,
                        query,
-                       {.block_threads = BLOCK_THREADS},
-                       .grouping = pass->action_count ? pass->actions[pass->action_count - 1].grouping : NULL,
+                       {.pass = pass, .block_threads = BLOCK_THREADS},
+                       text,
+                       .grouping = pass_grouping(pass),
                        .unrolled = worth_unrolling(pass),
                        .preloaded = NEW(query, bool, pass->column_count),
                        .is_computed = NEW(query, bool, pass->node_count),
@@ -254,12 +262,31 @@ KernelSource kernel_generate(const Pass *pass)
     emit_choose_group_tier(&emitter);
     emitter.unrolled &= emitter.tier <= TIER_PRIVATE;
 
-    query->kernel_text.size = 0;
     emit_body(&emitter);
     emit_entry_point(&emitter);
-    if (query->kernel_text.failed)
+    return emitter;
+}
+
+KernelSource kernel_describe(const Pass *pass)
+{
+    return emit_kernel(pass, NULL).source;
+}
+
+KernelSource kernel_of_text(const char *text, u32 block_threads)
+{
+    return (KernelSource){{(u64)text, 1}, text, .block_threads = block_threads};
+}
+
+const char *kernel_text(const KernelSource *source)
+{
+    if (source->text)
+        return source->text;
+    Query *query = source->pass->graph->query;
+    Writer *text = NEW(query, Writer, 1);
+    query_own(query, free_text, text);
+    emit_kernel(source->pass, text);
+    writer_append(text, "", 1);
+    if (text->failed)
         query_out_of_memory(query, &host_pool);
-    emitter.source.text = query->kernel_text.data;
-    emitter.source.length = query->kernel_text.size;
-    return emitter.source;
+    return text->data;
 }

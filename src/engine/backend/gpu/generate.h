@@ -2,8 +2,8 @@
  * Writes a pass as one CUDA kernel. The source holds only the pass's shape: constants, addresses and sizes
  * are words of the kernel's argument, so a shape compiles once and no user's value becomes source.
  */
-#ifndef STRATA_ENGINE_GPU_GENERATE_H
-#define STRATA_ENGINE_GPU_GENERATE_H
+#ifndef STRATA_ENGINE_BACKEND_GPU_GENERATE_H
+#define STRATA_ENGINE_BACKEND_GPU_GENERATE_H
 
 #include "engine/ir/pass.h"
 
@@ -11,8 +11,9 @@
 #define MAX_KERNEL_NODES 4096
 
 typedef struct KernelSource {
-    const char *text; /* lasts until the query writes its next kernel */
-    u64 length;
+    Id128 shape;      /* equal for equal shapes, within this process */
+    const char *text; /* may be NULL, if there is a `pass` to write it from */
+    const Pass *pass;
     i64 *words;
     u32 word_count; /* past MAX_KERNEL_WORDS, the argument holds their address instead */
     u32 block_threads;
@@ -21,6 +22,16 @@ typedef struct KernelSource {
     u32 cached_groups;       /* how many a block keeps, if any */
 } KernelSource;
 
-KernelSource kernel_generate(const Pass *pass);
+/* The pass is numbered. The words are right only if its uniform nodes and its readers are set. */
+KernelSource kernel_describe(const Pass *pass);
+
+/* Of a kernel that is always the same. */
+KernelSource kernel_of_text(const char *text, u32 block_threads);
+
+/* The query owns it. */
+const char *kernel_text(const KernelSource *source);
+
+/* Warps that shared a tile would mix its rows. */
+bool pass_keeps_order(const Pass *pass);
 
 #endif

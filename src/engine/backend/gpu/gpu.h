@@ -1,26 +1,23 @@
 /* The GPU back end: a generated kernel for each pass. A build without the CUDA toolkit has no usable GPU. */
-#ifndef STRATA_ENGINE_GPU_GPU_H
-#define STRATA_ENGINE_GPU_GPU_H
+#ifndef STRATA_ENGINE_BACKEND_GPU_GPU_H
+#define STRATA_ENGINE_BACKEND_GPU_GPU_H
 
 #include "engine/runtime/query.h"
 
 /*
- * Starts the device that the header names, in the background, and applies its budget. Waits up to `wait_ms`
- * for the start. Returns NULL if the GPU is ready, or why not.
+ * Starts the card that the header names, in the background, and applies its budget. Waits up to `wait_ms` for
+ * the start. Returns it once it is ready; otherwise NULL, with the reason in `*problem`.
  */
-const char *gpu_open(const QueryHeader *header, double wait_ms);
+Device *gpu_open(const QueryHeader *header, double wait_ms, const char **problem);
 
-/* Makes the GPU the query's machine. gpu_detach must follow, before query_release. */
-void gpu_attach(Query *query);
+/* Makes it the query's device. gpu_detach must follow, before query_release; it never declines the query. */
+void gpu_attach(Query *query, Device *gpu);
 void gpu_detach(Query *query);
 
-/* For a query on the CPU: compiles, in the background, the kernel that the pass would need. */
-void gpu_prepare_pass(Query *query, const struct Pass *pass);
-
-/* The device has failed, or another is wanted. Only a new process can use a GPU again. */
+/* The card has failed, or another is wanted. Only a new process can use a GPU again. */
 bool gpu_needs_restart(void);
 
-/* Gives unused device memory back to the driver. */
+/* Gives its unused memory back to the driver. */
 void gpu_trim(void);
 
 void gpu_describe(EngineStatus *status);

@@ -4,12 +4,13 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "engine/backend/gpu/card.h"
+#include "engine/backend/gpu/compiler.h"
 #include "engine/runtime/clock.h"
 #include "engine/runtime/workers.h"
-#include "engine/backend/gpu/compiler.h"
-#include "engine/backend/gpu/device.h"
 
 #define MAX_WAITING_COMPILES 256
 #define COMPILER_NICENESS 5
@@ -28,6 +29,7 @@ typedef enum KernelState {
 typedef struct CachedKernel {
     CacheEntry entry;
     _Atomic KernelState state;
+    Card *card;
     Kernel kernel;
     CUmodule module;
     Problem problem;
@@ -36,13 +38,13 @@ typedef struct CachedKernel {
 } CachedKernel;
 
 static _Atomic u32 waiting_compiles;
-static sem_t compiler_seats;
+static sem_t free_compilers;
 
 static void unload(CacheEntry *entry)
 {
     CachedKernel *cached = (CachedKernel *)entry;
     Problem ignored;
-    if (cached->module && device_enter(&ignored))
+    if (cached->module && card_enter(cached->card, &ignored))
         api.cuModuleUnload(cached->module);
     cached->module = NULL;
 }
@@ -51,7 +53,8 @@ static void load(CachedKernel *cached, void *code)
 {
     Problem *problem = &cached->problem;
     Kernel *kernel = &cached->kernel;
-    bool loaded = code && device_enter(problem) && DRIVER(problem, cuModuleLoadData, &cached->module, code) &&
+    bool loaded = code && card_enter(cached->card, problem) &&
+                  DRIVER(problem, cuModuleLoadData, &cached->module, code) &&
                   DRIVER(problem, cuModuleGetFunction, &kernel->function, cached->module, "run_pass") &&
                   DRIVER(problem, cuOccupancyMaxActiveBlocksPerMultiprocessor,
                          &kernel->blocks_per_multiprocessor, kernel->function, (int)cached->block_threads, 0);
@@ -61,21 +64,21 @@ static void load(CachedKernel *cached, void *code)
     cached->state = loaded ? KERNEL_READY : KERNEL_FAILED;
 }
 
-static void count_compiler_seats(void)
+static void count_compilers(void)
 {
-    sem_init(&compiler_seats, 0, MAX(workers_available() / 2, 1));
+    sem_init(&free_compilers, 0, MAX(workers_available() / 2, 1));
 }
 
 static void *compile_in_background(void *held)
 {
     static pthread_once_t counted = PTHREAD_ONCE_INIT;
     CachedKernel *cached = held;
-    pthread_once(&counted, count_compiler_seats);
-    setpriority(PRIO_PROCESS, gettid(), COMPILER_NICENESS);
-    while (sem_wait(&compiler_seats) != 0)
+    pthread_once(&counted, count_compilers);
+    setpriority(PRIO_PROCESS, (id_t)syscall(SYS_gettid), COMPILER_NICENESS);
+    while (sem_wait(&free_compilers) != 0)
         ;
-    void *code = compiler_compile(cached->source, &cached->problem);
-    sem_post(&compiler_seats);
+    void *code = compiler_compile(cached->card, cached->source, &cached->problem);
+    sem_post(&free_compilers);
     waiting_compiles--;
     load(cached, code);
     cache_release(cached);
@@ -96,7 +99,7 @@ static bool claim(CachedKernel *cached, KernelState from)
 /* Returns whether it has to be compiled. */
 static bool start_loading(CachedKernel *cached, void *(*compile)(void *))
 {
-    void *code = compiler_recall(cached->source);
+    void *code = compiler_recall(cached->card, cached->source);
     if (code) {
         load(cached, code);
         return false;
@@ -123,27 +126,29 @@ static void start_on_release(void *cached)
     start_unless_busy(cached, compile_after_pause);
 }
 
-static CachedKernel *find_or_add(Query *query, const KernelSource *source)
+static CachedKernel *find_or_add(Card *card, Query *query, const KernelSource *source)
 {
-    Id128 key = cache_key(CACHE_KERNEL, cache_key_of_bytes(source->text, source->length), 0);
+    Id128 key = cache_key(CACHE_KERNEL, source->shape, card->device.id);
     CachedKernel *cached = query_find_entry(query, key);
     if (cached)
         return cached;
-    cached = query_new_entry(query, key, &host_pool, sizeof *cached + source->length + 1, 0);
+    const char *text = kernel_text(source);
+    cached = query_new_entry(query, key, &host_pool, sizeof *cached + strlen(text) + 1, 0);
+    cached->card = card;
     cached->entry.destroy = unload;
     cached->entry.kind = CACHE_KERNEL;
     cached->block_threads = source->block_threads;
-    memcpy(cached->source, source->text, source->length);
+    memcpy(cached->source, text, strlen(text));
     cache_publish(&cached->entry);
     return cached;
 }
 
 /* The compiler would slow down a query that is on the CPU meanwhile, so it starts when that has ended. */
-void kernel_prepare(Query *query, const KernelSource *source)
+void kernel_prepare(Card *card, Query *query, const KernelSource *source)
 {
-    CachedKernel *cached = find_or_add(query, source);
-    if (query->may_wait_for_compiler)
-        query->report.kernels_compiled += start_unless_busy(cached, compile_in_background);
+    CachedKernel *cached = find_or_add(card, query, source);
+    if (query->budget.may_wait_for_compiler)
+        query->statistics.kernels_compiled += start_unless_busy(cached, compile_in_background);
     else if (cached->state == KERNEL_ABSENT)
         query_own(query, start_on_release, cached);
 }
@@ -156,26 +161,39 @@ static void report_failure(Query *query, CachedKernel *cached)
     query_decline(query, DECLINE_FAULT, "%s", problem.text);
 }
 
+bool kernel_try(Query *query, const KernelSource *source, Kernel *kernel)
+{
+    CachedKernel *cached = find_or_add(query_card(query), query, source);
+    if (cached->state == KERNEL_ABSENT)
+        start_unless_busy(cached, compile_in_background);
+    if (claim(cached, KERNEL_FAILED))
+        report_failure(query, cached);
+    if (cached->state != KERNEL_READY)
+        return false;
+    *kernel = cached->kernel;
+    return true;
+}
+
 Kernel kernel_get(Query *query, const KernelSource *source)
 {
-    CachedKernel *cached = find_or_add(query, source);
+    CachedKernel *cached = find_or_add(query_card(query), query, source);
     if (cached->state == KERNEL_READY)
         return cached->kernel;
     double start = clock_ms();
     for (;; usleep(READY_POLL_US)) {
-        if (!query->may_wait_for_compiler)
+        if (!query->budget.may_wait_for_compiler)
             start_unless_busy(cached, compile_in_background);
         else if (claim(cached, KERNEL_ABSENT))
-            query->report.kernels_compiled += start_loading(cached, compile_in_background);
+            query->statistics.kernels_compiled += start_loading(cached, compile_in_background);
         if (cached->state == KERNEL_READY)
             break;
         if (claim(cached, KERNEL_FAILED))
             report_failure(query, cached);
-        if (!query->may_wait_for_compiler)
+        if (!query->budget.may_wait_for_compiler)
             query_end(query, ENDED_UNCOMPILED);
         if (query_cancelled(query))
             query_end(query, ENDED_DISCONNECTED);
     }
-    query->report.compile_ms += clock_ms() - start;
+    query->statistics.compile_ms += clock_ms() - start;
     return cached->kernel;
 }

@@ -1,8 +1,8 @@
 /* Loaded kernels, by their source. Compiling happens on threads of its own, so no query is held by it. */
-#ifndef STRATA_ENGINE_GPU_KERNELS_H
-#define STRATA_ENGINE_GPU_KERNELS_H
+#ifndef STRATA_ENGINE_BACKEND_GPU_KERNELS_H
+#define STRATA_ENGINE_BACKEND_GPU_KERNELS_H
 
-#include "engine/backend/gpu/api.h"
+#include "engine/backend/gpu/card.h"
 #include "engine/backend/gpu/generate.h"
 
 typedef struct Kernel {
@@ -13,7 +13,10 @@ typedef struct Kernel {
 /* Ends the query with ENDED_UNCOMPILED if it is not ready and the query may not wait. */
 Kernel kernel_get(Query *query, const KernelSource *source);
 
+/* Never waits. If it is not ready, it starts to compile, unless the compilers are far behind. */
+bool kernel_try(Query *query, const KernelSource *source, Kernel *kernel);
+
 /* Has it compiled soon, unless the compilers are far behind. */
-void kernel_prepare(Query *query, const KernelSource *source);
+void kernel_prepare(Card *card, Query *query, const KernelSource *source);
 
 #endif

@@ -1,8 +1,8 @@
-/* The GPU as a query's machine. The query waits for each pass that it launches. */
-#include "cuda/launch.h"
+#include "engine/backend/gpu/launch.h"
+
+#include "engine/backend/gpu/assemble.h"
+#include "engine/backend/gpu/constants.h"
 #include "engine/backend/gpu/copies.h"
-#include "engine/backend/gpu/device.h"
-#include "engine/backend/gpu/gpu.h"
 #include "engine/backend/gpu/kernels.h"
 #include "engine/backend/gpu/stream.h"
 
@@ -16,15 +16,9 @@ typedef struct Arguments {
 } Arguments;
 
 /* A thread that loses the race for a new group is left with one entry. */
-static u64 gpu_spare_entries(const Query *query)
+u64 gpu_spare_entries(const Query *query)
 {
-    return (u64)device.multiprocessors * MAX_THREADS_PER_MULTIPROCESSOR;
-}
-
-static char *gpu_tray(const Query *query)
-{
-    const Stream *stream = query->machine_state;
-    return stream->pinned->tray;
+    return (u64)query_card(query)->multiprocessors * MAX_THREADS_PER_MULTIPROCESSOR;
 }
 
 static u32 doublings_within(u64 count, u64 room, u32 most)
@@ -36,7 +30,8 @@ static u32 doublings_within(u64 count, u64 room, u32 most)
 static u32 plan_launch(const Pass *pass, const KernelSource *source, Kernel kernel, Launch *launch)
 {
     u64 block_warps = source->block_threads / TILE_LANES;
-    u64 resident_blocks = (u64)MAX(kernel.blocks_per_multiprocessor, 1) * device.multiprocessors;
+    u64 resident_blocks =
+        (u64)MAX(kernel.blocks_per_multiprocessor, 1) * query_card(pass->graph->query)->multiprocessors;
     u64 warps = howmany(pass->rows, TILE_LANES);
     launch->rows = pass->rows;
     if (pass->table) {
@@ -48,7 +43,7 @@ static u32 plan_launch(const Pass *pass, const KernelSource *source, Kernel kern
                 doublings_within(launch->tile_count, resident_blocks * block_warps, MAX_SHARING_BITS);
         warps = launch->tile_count << launch->sharing_bits;
     }
-    const Grouping *grouping = pass->action_count ? pass->actions[pass->action_count - 1].grouping : NULL;
+    const GroupSink *grouping = pass_grouping(pass);
     if (grouping) {
         launch->groups = grouping->table;
         u64 groups =
@@ -63,7 +58,7 @@ static u32 plan_launch(const Pass *pass, const KernelSource *source, Kernel kern
 
 static void start_tally(Query *query, const Outcome *so_far)
 {
-    Stream *stream = query->machine_state;
+    Stream *stream = query->queue;
     bool is_ready = stream->tally_is_zero && memcmp(so_far, &(Outcome){0}, sizeof *so_far) == 0;
     stream->tally_is_zero = false;
     if (is_ready)
@@ -73,62 +68,97 @@ static void start_tally(Query *query, const Outcome *so_far)
             stream_use(query));
 }
 
-static void gpu_run(Query *query, const Pass *pass, Outcome *outcome)
+/* `arguments` begin with a Launch. */
+static void launch_pass(const Pass *pass, const KernelSource *source, Kernel kernel, Launch *arguments,
+                        Outcome *outcome)
 {
-    if (pass->node_count > MAX_KERNEL_NODES)
-        query_decline(query, DECLINE_MEMORY, "a pipeline has over %d operations, too many for a kernel",
-                      MAX_KERNEL_NODES);
-    Stream *stream = query->machine_state;
-    KernelSource source = kernel_generate(pass);
-    Kernel kernel = kernel_get(query, &source);
-    Arguments arguments;
-    arguments.launch =
+    Query *query = pass->graph->query;
+    Stream *stream = query->queue;
+    *arguments =
         (Launch){(Tally *)stream->tally, &stream->pinned->result, (const u32 *)&stream->pinned->cancelled};
-    u32 blocks = plan_launch(pass, &source, kernel, &arguments.launch);
-    if (source.word_count > MAX_KERNEL_WORDS)
-        arguments.words[0] = (i64)query_place(query, source.words, source.word_count * sizeof(i64));
-    else if (source.word_count)
-        memcpy(arguments.words, source.words, source.word_count * sizeof(i64));
-
+    u32 blocks = plan_launch(pass, source, kernel, arguments);
     start_tally(query, outcome);
-    REQUIRE(query, cuLaunchKernel, kernel.function, blocks, 1, 1, source.block_threads, 1, 1, 0,
-            stream_use(query), (void *[]){&arguments}, NULL);
+    REQUIRE(query, cuLaunchKernel, kernel.function, blocks, 1, 1, source->block_threads, 1, 1, 0,
+            stream_use(query), (void *[]){arguments}, NULL);
     stream_finish(query);
     stream->tally_is_zero = true;
     *outcome = stream->pinned->result;
 }
 
-static const Machine gpu_machine = {
-    .processor = PROCESSOR_GPU,
-    .pool = &device_pool,
-    .spare_entries = gpu_spare_entries,
-    .clear = gpu_clear,
-    .upload = gpu_upload,
-    .upload_blocks = gpu_upload_blocks,
-    .download = gpu_download,
-    .finish = stream_finish,
-    .prefetch = gpu_prefetch,
-    .await_prefetch = gpu_await_prefetch,
-    .pin = gpu_pin,
-    .tray = gpu_tray,
-    .run = gpu_run,
-};
-
-void gpu_prepare_pass(Query *query, const Pass *pass)
+/* All in one piece, since each copy costs as much as a short pass. Returns the memory to free. */
+static void *place_assembly(Query *query, const Assembly *assembly, GenericLaunch *arguments)
 {
-    if (pass->node_count > MAX_KERNEL_NODES)
+    const void *parts[] = {assembly->instructions, assembly->constants, assembly->filters,
+                           assembly->accumulator_kinds};
+    u64 sizes[] = {assembly->instruction_count * sizeof(Instruction), assembly->constant_count * sizeof(i128),
+                   arguments->filter_count * sizeof(GenericFilter), arguments->accumulator_count};
+    u64 total = sizes[0] + sizes[1] + sizes[2] + sizes[3];
+    char *image = NEW(query, char, total), *end = image, *memory = query_allocate(query, total, WHOLE_QUERY);
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        end = sizes[i] ? mempcpy(end, parts[i], sizes[i]) : end;
+    gpu_upload(query, memory, image, total);
+    arguments->instructions = (const Instruction *)memory;
+    arguments->constants = (const i128 *)(memory + sizes[0]);
+    arguments->filters = (const GenericFilter *)(memory + sizes[0] + sizes[1]);
+    arguments->accumulator_kinds = (const u8 *)(arguments->filters + arguments->filter_count);
+    return memory;
+}
+
+/* False if the pass is too large for the generic kernel, or that is not compiled yet. */
+static bool interpret(const Pass *pass, Outcome *outcome)
+{
+    Query *query = pass->graph->query;
+    Assembly assembly;
+    if (!pass_assemble(pass, &assembly))
+        return false;
+    KernelSource source = kernel_of_text("#include \"cuda/generic.cuh\"\n", GENERIC_THREADS);
+    Kernel kernel;
+    if (query->budget.may_wait_for_compiler)
+        kernel = kernel_get(query, &source);
+    else if (!kernel_try(query, &source, &kernel))
+        return false;
+    GenericLaunch arguments = {.filter_count = pass->filter_count};
+    const GroupSink *grouping = pass_grouping(pass);
+    if (grouping) {
+        arguments.shape = grouping->shape;
+        arguments.accumulator_count = grouping->accumulator_count;
+        arguments.cached_groups = source.cached_groups =
+            MIN(GENERIC_CACHE_WORDS / MAX(grouping->accumulator_count, 1), GENERIC_CACHE_SLOTS);
+    }
+    source.shares_tiles = !pass_keeps_order(pass);
+    void *memory = place_assembly(query, &assembly, &arguments);
+    launch_pass(pass, &source, kernel, &arguments.launch, outcome);
+    query_free(query, memory);
+    query->statistics.passes_interpreted++;
+    return true;
+}
+
+static void run_compiled(const Pass *pass, const KernelSource *source, Kernel kernel, Outcome *outcome)
+{
+    Arguments arguments;
+    if (source->word_count > MAX_KERNEL_WORDS)
+        arguments.words[0] =
+            (i64)gpu_place_bytes(pass->graph->query, source->words, source->word_count * sizeof(i64));
+    else if (source->word_count)
+        memcpy(arguments.words, source->words, source->word_count * sizeof(i64));
+    launch_pass(pass, source, kernel, &arguments.launch, outcome);
+}
+
+void gpu_run(Query *query, const Pass *pass, Outcome *outcome)
+{
+    bool is_compilable = pass->node_count <= MAX_KERNEL_NODES,
+         only_interprets = query->request->header.only_interprets;
+    if ((only_interprets || !is_compilable) && interpret(pass, outcome))
         return;
-    KernelSource source = kernel_generate(pass);
-    kernel_prepare(query, &source);
-}
-
-void gpu_attach(Query *query)
-{
-    query->machine = &gpu_machine;
-    stream_open(query);
-}
-
-void gpu_detach(Query *query)
-{
-    stream_close(query);
+    if (!is_compilable)
+        query_decline(query, DECLINE_MEMORY, "a pipeline has over %d operations, too many for a kernel",
+                      MAX_KERNEL_NODES);
+    KernelSource source = kernel_describe(pass);
+    Kernel kernel;
+    if (query->budget.may_wait_for_compiler || !kernel_try(query, &source, &kernel)) {
+        if (!query->budget.may_wait_for_compiler && interpret(pass, outcome))
+            return;
+        kernel = kernel_get(query, &source);
+    }
+    run_compiled(pass, &source, kernel, outcome);
 }

@@ -1,5 +1,8 @@
 #include "engine/backend/gpu/placement.h"
 
+#include "engine/backend/gpu/copies.h"
+#include "engine/ir/supply.h"
+
 /* Approximations that have gone unused for this long lose their rank above residuals. */
 #define STALE_AFTER_MS 600000
 
@@ -44,21 +47,22 @@ static void add_obtainable(const CacheEntry *entry, void *context)
  */
 static Claim claim_for(const Query *query, const ColumnView *view, Residence residence, bool urgent)
 {
-    double last_use = urgent ? query->start : view->uses[1],
-           earlier_use = urgent ? query->start : view->uses[2];
+    double last_use = urgent ? query->request->start : view->uses[1],
+           earlier_use = urgent ? query->request->start : view->uses[2];
     if (residence == RESIDENT_TOPS)
-        return (Claim){query->machine->pool, earlier_use, last_use ? query->start : 0};
-    return (Claim){query->machine->pool, MIN(earlier_use, query->start - STALE_AFTER_MS), earlier_use};
+        return (Claim){query->device->pool, earlier_use, last_use ? query->request->start : 0};
+    return (Claim){query->device->pool, MIN(earlier_use, query->request->start - STALE_AFTER_MS),
+                   earlier_use};
 }
 
 /* Columns leave room for staging, and for as much working memory as queries have lately needed. */
 static bool make_room(const Query *query, Claim claim, u64 bytes)
 {
     const Pool *pool = claim.pool;
-    u64 working = MIN(MAX(pool->recent_work, query->report.estimated_memory), pool->budget / 2);
-    working = MAX(working, query->memory_in_use);
+    u64 working = MIN(MAX(pool->recent_work, query->statistics.estimated_memory), pool->budget / 2);
+    working = MAX(working, query->budget.in_use);
     i64 limit = (i64)(pool->budget - MIN(pool->budget / 6, 2 * MAX_WAVE_BYTES + pool->budget / 32)) -
-                (i64)(working - query->memory_in_use);
+                (i64)(working - query->budget.in_use);
     if ((i64)(pool->used + bytes) > limit)
         cache_visit_idle(add_obtainable, &claim);
     if ((i64)(pool->used + bytes) > limit + (i64)claim.obtainable)
@@ -75,21 +79,22 @@ typedef struct Piece {
     u64 size;
 } Piece;
 
-static Piece piece_of(const CacheEntry *chunk, Residence residence)
+static Piece piece_of(const Query *query, const CacheEntry *chunk, Residence residence)
 {
     u64 top_size = chunk_top_size(entry_chunk(chunk));
     if (residence == RESIDENT_TOPS)
-        return (Piece){cache_key(CACHE_PLACED_TOP, chunk->key, 0), chunk->block.address, top_size};
-    return (Piece){cache_key(CACHE_PLACED_REST, chunk->key, 0), (const char *)chunk->block.address + top_size,
-                   chunk_size(entry_chunk(chunk)) - top_size};
+        return (Piece){cache_key(CACHE_PLACED_TOP, chunk->key, query->device->id), chunk->block.address,
+                       top_size};
+    return (Piece){cache_key(CACHE_PLACED_REST, chunk->key, query->device->id),
+                   (const char *)chunk->block.address + top_size, chunk_size(entry_chunk(chunk)) - top_size};
 }
 
 /* Takes the copies that an earlier version of the column left, and returns the bytes that are missing. */
-static u64 find_copies(PlacedColumn *placed, const ColumnChunks *chunks, u64 count)
+static u64 find_copies(const Query *query, PlacedColumn *placed, const ColumnChunks *chunks, u64 count)
 {
     u64 missing = 0;
     for (u64 i = 0; i < count; i++) {
-        Piece piece = piece_of(chunks->entry.parts[i], placed->residence);
+        Piece piece = piece_of(query, chunks->entry.parts[i], placed->residence);
         placed->entry.parts[i] = piece.size ? cache_find(piece.key) : NULL;
         placed->bytes += piece.size;
         missing += placed->entry.parts[i] ? 0 : roundup(piece.size, BLOCK_ALIGNMENT);
@@ -103,15 +108,15 @@ static bool make_copies(Query *query, PlacedColumn *placed, const ColumnChunks *
     BlockUpload *uploads = NEW(query, BlockUpload, count);
     u64 missing = 0;
     for (u64 i = 0; i < count; i++) {
-        Piece piece = piece_of(chunks->entry.parts[i], placed->residence);
+        Piece piece = piece_of(query, chunks->entry.parts[i], placed->residence);
         if (copies[i] || !piece.size)
             continue;
-        copies[i] = cache_create(piece.key, query->machine->pool, piece.size);
+        copies[i] = cache_create(piece.key, query->device->pool, piece.size);
         if (!copies[i])
             return false;
         uploads[missing++] = (BlockUpload){copies[i]->block, piece.bytes, piece.size};
     }
-    query->machine->upload_blocks(query, uploads, missing);
+    gpu_upload_blocks(query, uploads, missing);
     chunks_publish(copies, count, chunks->entry.column,
                    placed->residence == RESIDENT_TOPS ? CACHE_PLACED_TOP : CACHE_PLACED_REST);
     return true;
@@ -136,8 +141,8 @@ static void finish_placing(Query *query, PlacedColumn *placed, const ColumnChunk
         readers[i] = column_reader(view, chunk, top_bytes, rest_bytes);
     }
     void *memory = query_fill_entry(query, &placed->entry, count * sizeof *readers);
-    query->machine->upload(query, memory, readers, count * sizeof *readers);
-    query->machine->finish(query);
+    query->device->upload(query, memory, readers, count * sizeof *readers);
+    query->device->finish(query);
     chunks_publish(&(CacheEntry *){&placed->entry}, 1, chunks->entry.column, CACHE_PLACED_COLUMN);
 }
 
@@ -151,11 +156,11 @@ static const PlacedColumn *place(Query *query, const ColumnChunks *chunks, const
         return placed;
 
     u64 count = view->segment_count;
-    placed = query_new_entry(query, key, query->machine->pool, sizeof *placed, count + 1);
+    placed = query_new_entry(query, key, query->device->pool, sizeof *placed, count + 1);
     placed->residence = residence;
     cache_hold(placed->entry.parts[count] = (CacheEntry *)below);
     if (residence != RESIDENT_NOTHING) {
-        u64 missing = find_copies(placed, chunks, count);
+        u64 missing = find_copies(query, placed, chunks, count);
         Claim claim =
             claim_for(query, view, residence, prewarming || missing < placed->bytes / CHANGED_SHARE);
         if ((missing && !make_room(query, claim, missing)) || !make_copies(query, placed, chunks, count)) {
@@ -171,10 +176,10 @@ const PlacedColumn *place_tops(Query *query, const ColumnChunks *chunks, const C
                                bool prewarming)
 {
     _Atomic double *uses = ((ColumnView *)view)->uses;
-    if (uses[0] < query->start) {
+    if (uses[0] < query->request->start) {
         uses[2] = uses[1];
         uses[1] = uses[0];
-        uses[0] = query->start;
+        uses[0] = query->request->start;
     }
     return place(query, chunks, view, &chunks->entry, RESIDENT_TOPS, prewarming);
 }

@@ -2,12 +2,10 @@
  * Which planes of a column stay on the device: approximations first, then the residuals that are used most.
  * The others stay in pinned host memory.
  */
-#ifndef STRATA_ENGINE_CACHE_PLACEMENT_H
-#define STRATA_ENGINE_CACHE_PLACEMENT_H
+#ifndef STRATA_ENGINE_BACKEND_GPU_PLACEMENT_H
+#define STRATA_ENGINE_BACKEND_GPU_PLACEMENT_H
 
 #include "engine/cache/column_chunks.h"
-
-#define MAX_WAVE_BYTES (32ULL << 20) /* streamed at a time */
 
 typedef enum Residence {
     RESIDENT_NOTHING,
@@ -15,8 +13,8 @@ typedef enum Residence {
     RESIDENT_WHOLE,
 } Residence;
 
-/* Its block has a reader for each segment. Its parts are the copies that it adds, then what it adds them to.
- */
+/* Its block has a reader for each segment. Its parts are the copies that it adds, then what it adds
+ * them to. */
 typedef struct PlacedColumn {
     CacheEntry entry;
     Residence residence;

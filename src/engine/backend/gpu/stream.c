@@ -4,15 +4,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "engine/backend/gpu/card.h"
 #include "engine/runtime/clock.h"
-#include "engine/backend/gpu/device.h"
 
 /* Most passes end sooner than a sleeping thread could be woken. */
 #define SPIN_MS 20
 #define SLEEP_US 100
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static Stream *idle_streams;
 
 void require_success(Query *query, const char *call, CUresult result)
 {
@@ -23,14 +20,14 @@ void require_success(Query *query, const char *call, CUresult result)
 
 CUstream stream_use(Query *query)
 {
-    Stream *stream = query->machine_state;
+    Stream *stream = query->queue;
     stream->busy = true;
     return stream->handle;
 }
 
 void stream_finish(Query *query)
 {
-    Stream *stream = query->machine_state;
+    Stream *stream = query->queue;
     if (!stream || !stream->busy)
         return;
     double start = clock_ms();
@@ -50,16 +47,18 @@ void stream_finish(Query *query)
 /* A stream whose making failed part of the way is kept, and completed by its next query. */
 void stream_open(Query *query)
 {
-    pthread_mutex_lock(&lock);
-    Stream *stream = idle_streams;
-    idle_streams = stream ? stream->next_idle : NULL;
-    pthread_mutex_unlock(&lock);
+    Card *card = query_card(query);
+    pthread_mutex_lock(&card->lock);
+    Stream *stream = card->idle_streams;
+    card->idle_streams = stream ? stream->next_idle : NULL;
+    pthread_mutex_unlock(&card->lock);
     stream = stream ? stream : calloc(1, sizeof *stream);
     if (!stream)
         query_out_of_memory(query, &host_pool);
-    query->machine_state = stream;
+    stream->card = card;
+    query->queue = stream;
 
-    REQUIRE(query, cuCtxSetCurrent, device.context);
+    REQUIRE(query, cuCtxSetCurrent, card->context);
     if (!stream->handle)
         REQUIRE(query, cuStreamCreate, &stream->handle, CU_STREAM_NON_BLOCKING);
     if (!stream->tally)
@@ -78,20 +77,21 @@ static CUresult stop_stream(const Stream *stream)
 
 void stream_close(Query *query)
 {
-    Stream *stream = query->machine_state;
+    Stream *stream = query->queue;
     Problem problem;
     if (!stream)
         return;
-    query->machine_state = NULL;
+    Card *card = stream->card;
+    query->queue = NULL;
     /* An error that the stream still reports is the kind that lasts as long as the process. */
     bool suspect = stream->busy || query->declined.reason != DECLINE_INEXACT;
     if (suspect && stream->handle && !driver_succeeded(&problem, "a kernel or copy", stop_stream(stream)))
-        device_fail(&problem);
+        card_fail(card, &problem);
     if (stream->prefetching && !DRIVER(&problem, cuStreamSynchronize, stream->prefetches))
-        device_fail(&problem);
+        card_fail(card, &problem);
     stream->busy = stream->prefetching = false;
-    pthread_mutex_lock(&lock);
-    stream->next_idle = idle_streams;
-    idle_streams = stream;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_lock(&card->lock);
+    stream->next_idle = card->idle_streams;
+    card->idle_streams = stream;
+    pthread_mutex_unlock(&card->lock);
 }

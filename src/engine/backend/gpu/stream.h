@@ -1,21 +1,23 @@
-/* A running query's queue of work on the device. It is the query's `machine_state`. */
-#ifndef STRATA_ENGINE_GPU_STREAM_H
-#define STRATA_ENGINE_GPU_STREAM_H
+/* A running query's queue of work on the device. It is the query's `queue`. */
+#ifndef STRATA_ENGINE_BACKEND_GPU_STREAM_H
+#define STRATA_ENGINE_BACKEND_GPU_STREAM_H
 
 #include "cuda/launch.h"
-#include "engine/runtime/query.h"
-#include "engine/backend/gpu/api.h"
+#include "engine/backend/gpu/card.h"
+
+#define RESULT_BUFFER_BYTES (64 << 10)
 
 /* Kernels read `cancelled` where it lies, so stopping one needs no call that could queue behind it. */
 typedef struct Pinned {
     Tally start;
     Outcome result;
     _Atomic u32 cancelled;
-    _Alignas(BLOCK_ALIGNMENT) char tray[TRAY_BYTES];
+    _Alignas(BLOCK_ALIGNMENT) char result_buffer[RESULT_BUFFER_BYTES];
 } Pinned;
 
 typedef struct Stream {
     struct Stream *next_idle;
+    Card *card;
     CUstream handle;
     CUstream prefetches;
     CUdeviceptr tally;

@@ -1,7 +1,9 @@
 #include "engine/ops/group/group_plan.h"
 
-#include "engine/bind/lookup.h"
 #include "engine/bind/operators.h"
+#include "engine/bind/ranks.h"
+#include "engine/ir/long_nodes.h"
+#include "engine/runtime/ask.h"
 
 #define MAX_COMBINATIONS (1LL << 62)
 
@@ -34,24 +36,24 @@ static Node *accumulate(GroupPlan *plan, AccumulatorKind kind, Node *value)
     return plan->accumulated[count - 1];
 }
 
-static Node *unless_null(GroupPlan *plan, const Bound *input, Node *value)
+static Node *unless_null(GroupPlan *plan, const SqlValue *input, Node *value)
 {
     return node_select(&plan->binder->graph, input->null, plan->binder->no, value);
 }
 
-static Node *count_values(GroupPlan *plan, const Bound *input)
+static Node *count_values(GroupPlan *plan, const SqlValue *input)
 {
     return accumulate(plan, ACCUMULATE_ADD, node_not(&plan->binder->graph, input->null));
 }
 
-static Node *has_no_values(GroupPlan *plan, const Bound *input)
+static Node *has_no_values(GroupPlan *plan, const SqlValue *input)
 {
     if (plan->has_keys && node_is(input->null, false))
         return plan->binder->no;
     return node_equal(&plan->binder->graph, count_values(plan, input), plan->binder->no);
 }
 
-static Node *largest_display(GroupPlan *plan, const Bound *input)
+static Node *largest_display(GroupPlan *plan, const SqlValue *input)
 {
     if (node_is_constant(input->display))
         return input->display;
@@ -62,7 +64,7 @@ Node *group_plan_presence(GroupPlan *plan)
 {
     Graph *graph = &plan->binder->graph;
     for (u32 i = 0; i < plan->accumulator_count; i++)
-        if (plan->accumulators[i].kind != ACCUMULATE_FLOAT_ADD && plan->accumulators[i].value->min > 0)
+        if (plan->accumulators[i].kind <= ACCUMULATE_MAX && plan->accumulators[i].value->min > 0)
             return node_less(graph, plan->binder->no, plan->accumulated[i]);
     return node_less(graph, plan->binder->no, accumulate(plan, ACCUMULATE_ADD, plan->binder->yes));
 }
@@ -97,7 +99,7 @@ static Node *add_digit(GroupPlan *plan, Node *value)
 static Node *add_value(GroupPlan *plan, Node *value, bool is_text)
 {
     Graph *graph = &plan->binder->graph;
-    if (node_is_constant(value))
+    if (value->uniform)
         return value;
     if (is_text) {
         PUSH(graph->query, plan->texts, plan->text_count,
@@ -113,7 +115,7 @@ static Node *add_value(GroupPlan *plan, Node *value, bool is_text)
 }
 
 /* 0 and -0 are one group, which shows -0 only if all its rows do. */
-static Node *float_of_key(GroupPlan *plan, const Bound *input, Node *key)
+static Node *float_of_key(GroupPlan *plan, const SqlValue *input, Node *key)
 {
     Graph *graph = &plan->binder->graph;
     Node *negative_zero = node_literal(graph, FLOAT_SIGN);
@@ -122,31 +124,59 @@ static Node *float_of_key(GroupPlan *plan, const Bound *input, Node *key)
     return node_select(graph, saw_other, node_op(graph, OP_FLOAT8_FROM_CODE, key, NULL, NULL), negative_zero);
 }
 
-Bound group_plan_key(GroupPlan *plan, const Bound *input)
+static Node *rank_of(GroupPlan *plan, const SqlValue *input)
+{
+    Query *query = plan->binder->query;
+    if (!input->strings || !input->collation)
+        query_malformed(query, "strings in no order");
+    Ranker ranker = ranker_of(query, (i32)input->collation->value);
+    return bind_rank(plan->binder, &ranker, input);
+}
+
+/* Values that are equal in more than one form group by their rank, and one of a group's own stands for it. */
+static SqlValue loose_key(GroupPlan *plan, const SqlValue *input)
+{
+    Binder *binder = plan->binder;
+    SqlValue rank = sql_or_null(binder, sql_plain(binder, TYPE_EXACT, rank_of(plan, input)), input->null);
+    SqlValue result = *input;
+    result.null = group_plan_key(plan, &rank).null;
+    result.value = accumulate(plan, ACCUMULATE_MAX, unless_null(plan, input, input->value));
+    return result;
+}
+
+SqlValue group_plan_key(GroupPlan *plan, const SqlValue *input)
 {
     Binder *binder = plan->binder;
     Graph *graph = &binder->graph;
-    Bound result = *input;
-    Node *key = bound_key(binder, input);
+    SqlValue result = *input;
+    Node *key = sql_key(binder, input);
     plan->has_keys = true;
     if (node_is(input->null, true))
-        return bound_null(binder, input->type);
+        return sql_null(binder, input->type);
 
-    if (!node_is(input->null, false) && !bound_is_text(input) && fits_64(key->min, key->max + 1)) {
+    if (input->collation && binder->query->request->functions[input->collation->value].is_loose)
+        return loose_key(plan, input);
+    if (!node_is(input->null, false) && !sql_is_text(input) && fits_64(key->min, key->max + 1)) {
         Node *for_null = node_constant(graph, key->max + 1);
         Node *stored = add_digit(plan, node_select(graph, input->null, for_null, key));
         result.null = node_equal(graph, stored, for_null);
         result.value = node_least(graph, stored, node_constant(graph, key->max));
     } else {
-        Bound nothing = bound_null(binder, input->type);
-        Node *filler = bound_is_text(input) ? bound_text(binder, &nothing) : node_constant(graph, key->min);
-        result.value = add_value(plan, node_select(graph, input->null, filler, key), bound_is_text(input));
+        Node *filler = sql_is_text(input) ? empty_text_node(graph) : node_constant(graph, key->min);
+        result.value = add_value(plan, node_select(graph, input->null, filler, key), sql_is_text(input));
         result.null = add_digit(plan, input->null);
     }
     if (is_float(input->type))
         result.value = float_of_key(plan, input, result.value);
     result.display = largest_display(plan, input);
-    return bound_or_null(binder, result, result.null);
+    if (sql_may_be_special(input) && input->long_digits)
+        result.value = node_select(graph, sql_is_special(binder, &result),
+                                   long_node_of(graph, binder->no, 0, input->long_digits), result.value);
+    else if (sql_may_be_special(input))
+        result.value =
+            node_clamp(graph, node_select(graph, sql_is_special(binder, &result), binder->no, result.value),
+                       input->value->min, input->value->max);
+    return sql_or_null(binder, result, result.null);
 }
 
 /* A sum that might not fit 64 bits is taken in limbs, each with room for the carries of every row. */
@@ -170,16 +200,58 @@ static Node *sum_in_limbs(GroupPlan *plan, Node *value)
     return binder_fit(binder, sum, -EXACT_LIMIT, EXACT_LIMIT);
 }
 
-static Bound sum_exact(GroupPlan *plan, const Bound *input)
+/* Each word is summed alone. All but the top one are unsigned. */
+static Node *sum_of_longs(GroupPlan *plan, const SqlValue *input, u32 digits)
 {
-    Bound result = *input;
-    result.value = sum_in_limbs(plan, unless_null(plan, input, input->value));
-    result.null = has_no_values(plan, input);
-    result.display = largest_display(plan, input);
+    Graph *graph = &plan->binder->graph;
+    Node *sum = NULL;
+    for (u32 i = 0, words = long_words_for(input->long_digits); i < words; i++) {
+        Node *word = unless_null(plan, input, long_node_word(graph, input->value, i));
+        if (i + 1 < words)
+            word = node_ranged(graph, OP_JOIN_HALVES, word, plan->binder->no, NULL, 0, low_bits(64));
+        Node *part = long_node_of(graph, sum_in_limbs(plan, word), i, digits);
+        sum = sum ? long_node_add(graph, sum, part, digits) : part;
+    }
+    return sum;
+}
+
+static SqlValue sum_digits(GroupPlan *plan, const SqlValue *input)
+{
+    Binder *binder = plan->binder;
+    SqlValue result = *input;
+    u32 digits = sql_digits(input) + digits_for_bits(bits_for(plan->most_rows));
+    if (!input->long_digits && !binder_needs_long(binder, digits)) {
+        result.value = sum_in_limbs(plan, unless_null(plan, input, input->value));
+        return result;
+    }
+    binder_raise(binder, node_literal(&binder->graph, digits > MAX_LONG_DIGITS));
+    SqlValue addend = sql_long(binder, *input, input->scale, sql_digits(input));
+    result.long_digits = (u8)MIN(digits, MAX_LONG_DIGITS);
+    result.value = sum_of_longs(plan, &addend, result.long_digits);
     return result;
 }
 
-static Bound sum_floats(GroupPlan *plan, const Bound *input)
+/* NaN outweighs an infinity, and that any finite value. Opposite infinities give NaN. */
+static SqlValue sum_exact(GroupPlan *plan, const SqlValue *input)
+{
+    Graph *graph = &plan->binder->graph;
+    SqlValue result = sum_digits(plan, input);
+    result.null = has_no_values(plan, input);
+    result.display = largest_display(plan, input);
+    if (!sql_may_be_special(input))
+        return result;
+    Node *is_below = node_equal(graph, input->display, node_literal(graph, SCALE_BELOW_ALL));
+    Node *has_both =
+        node_and(graph, accumulate(plan, ACCUMULATE_MAX, node_and_not(graph, is_below, input->null)),
+                 node_equal(graph, result.display, node_literal(graph, SCALE_ABOVE_ALL)));
+    result.display = node_select(graph, has_both, node_literal(graph, SCALE_NAN), result.display);
+    Node *zero =
+        result.long_digits ? long_node_of(graph, plan->binder->no, 0, result.long_digits) : plan->binder->no;
+    result.value = node_select(graph, sql_is_special(plan->binder, &result), zero, result.value);
+    return result;
+}
+
+static SqlValue sum_floats(GroupPlan *plan, const SqlValue *input)
 {
     Binder *binder = plan->binder;
     Graph *graph = &binder->graph;
@@ -195,14 +267,14 @@ static Bound sum_floats(GroupPlan *plan, const Bound *input)
                                       float_is_finite(binder, sum)));
     sum = node_select(graph, node_equal(graph, seen, node_literal(graph, SAW_NEGATIVE_ZERO)), negative_zero,
                       sum);
-    Bound result =
-        bound_plain(binder, input->type, input->type == TYPE_FLOAT4 ? float_to_single(binder, sum) : sum);
+    SqlValue result =
+        sql_plain(binder, input->type, input->type == TYPE_FLOAT4 ? float_to_single(binder, sum) : sum);
     result.null = node_equal(graph, seen, node_literal(graph, SAW_NOTHING));
     return result;
 }
 
 /* The table has only an unsigned maximum, so codes are counted from the end of their range that loses. */
-static Node *extreme_code(GroupPlan *plan, const Bound *input, Node *code, bool largest)
+static Node *extreme_code(GroupPlan *plan, const SqlValue *input, Node *code, bool largest)
 {
     Binder *binder = plan->binder;
     Graph *graph = &binder->graph;
@@ -220,7 +292,8 @@ static Node *extreme_code(GroupPlan *plan, const Bound *input, Node *code, bool 
 }
 
 /* The extreme of `order`, with the `rider` of a row that has it. */
-static Node *extreme_with_rider(GroupPlan *plan, const Bound *input, Node *order, Node **rider, bool largest)
+static Node *extreme_with_rider(GroupPlan *plan, const SqlValue *input, Node *order, Node **rider,
+                                bool largest)
 {
     Binder *binder = plan->binder;
     Graph *graph = &binder->graph;
@@ -233,15 +306,15 @@ static Node *extreme_with_rider(GroupPlan *plan, const Bound *input, Node *order
     return order;
 }
 
-static Bound extreme(GroupPlan *plan, const Bound *input, bool largest)
+static SqlValue extreme(GroupPlan *plan, const SqlValue *input, bool largest)
 {
     Binder *binder = plan->binder;
     Graph *graph = &binder->graph;
-    Bound result = *input;
+    SqlValue finite = sql_short(binder, *input), result = finite;
+    plan->input_error = node_or(graph, plan->input_error, finite.error);
+    input = &finite;
     if (input->type == TYPE_BYTES) {
-        if (!input->strings || !input->collation)
-            query_decline(binder->query, DECLINE_INEXACT, "the argument of min or max has no dictionary");
-        extreme_with_rider(plan, input, bind_rank(binder, input), &result.value, largest);
+        extreme_with_rider(plan, input, rank_of(plan, input), &result.value, largest);
     } else if (is_float(input->type)) {
         Node *code =
             extreme_code(plan, input, node_op(graph, OP_FLOAT_CODE, input->value, NULL, NULL), largest);
@@ -252,19 +325,65 @@ static Bound extreme(GroupPlan *plan, const Bound *input, bool largest)
         result.value = extreme_with_rider(plan, input, input->value, &result.display, largest);
     }
     result.null = binder->no;
-    return bound_or_null(binder, result, has_no_values(plan, input));
+    return sql_or_null(binder, result, has_no_values(plan, input));
 }
 
-Bound group_plan_aggregate(GroupPlan *plan, AggregateKind kind, const Bound *input)
+/* AND is an OR of complements, since accumulators start at zero. */
+static SqlValue combined_bits(GroupPlan *plan, const SqlValue *input, AggregateKind kind)
+{
+    Binder *binder = plan->binder;
+    Graph *graph = &binder->graph;
+    Node *bits = node_clamp(graph, input->value, I64_MIN, I64_MAX),
+         *flip = node_literal(graph, kind == AGGREGATE_BIT_AND ? -1 : 0);
+    i128 most = low_bits(bits_for((u64)MAX(bits->max, ~bits->min)));
+    Node *combined = accumulate(plan, kind == AGGREGATE_BIT_XOR ? ACCUMULATE_XOR : ACCUMULATE_OR,
+                                unless_null(plan, input, node_op(graph, OP_XOR, bits, flip, NULL)));
+    SqlValue result =
+        sql_plain(binder, TYPE_EXACT, node_ranged(graph, OP_XOR, combined, flip, NULL, ~most, most));
+    result.null = has_no_values(plan, input);
+    return result;
+}
+
+/* Where a group has one word that is not 0, that is its maximum. */
+static Node *only_word(GroupPlan *plan, const SqlValue *input, Node *word)
+{
+    return accumulate(plan, ACCUMULATE_MAX, unless_null(plan, input, word));
+}
+
+static SqlValue only_value(GroupPlan *plan, const SqlValue *input)
+{
+    Graph *graph = &plan->binder->graph;
+    SqlValue result = *input;
+    Node *value = input->value;
+    if (value->wide) {
+        Node *low = only_word(plan, input, node_op(graph, OP_LOW_HALF, value, NULL, NULL));
+        Node *high = only_word(plan, input, node_op(graph, OP_HIGH_HALF, value, NULL, NULL));
+        result.value = node_op(graph, OP_JOIN_HALVES, low, high, NULL);
+    } else {
+        result.value = only_word(plan, input, value);
+    }
+    if (!sql_is_text(input))
+        result.value = node_clamp(graph, result.value, value->min, value->max);
+    result.display = largest_display(plan, input);
+    result.null = has_no_values(plan, input);
+    return result;
+}
+
+SqlValue group_plan_aggregate(GroupPlan *plan, AggregateKind kind, const SqlValue *input)
 {
     Binder *binder = plan->binder;
     if (kind == AGGREGATE_COUNT)
-        return bound_plain(binder, TYPE_EXACT, count_values(plan, input));
+        return sql_plain(binder, TYPE_EXACT, count_values(plan, input));
+    if (kind == AGGREGATE_TOTAL)
+        return sql_plain(binder, input->type,
+                         accumulate(plan, ACCUMULATE_FLOAT_ADD, unless_null(plan, input, input->value)));
     if (node_is(input->null, true))
-        return bound_null(binder, input->type);
-    Bound result = kind != AGGREGATE_SUM       ? extreme(plan, input, kind == AGGREGATE_MAX)
-                   : input->type == TYPE_EXACT ? sum_exact(plan, input)
-                                               : sum_floats(plan, input);
+        return sql_null(binder, input->type);
+    SqlValue result = kind == AGGREGATE_ONLY      ? only_value(plan, input)
+                      : kind >= AGGREGATE_BIT_AND ? combined_bits(plan, input, kind)
+                      : kind != AGGREGATE_SUM     ? extreme(plan, input, kind == AGGREGATE_MAX)
+                      : input->type == TYPE_EXACT ? sum_exact(plan, input)
+                                                  : sum_floats(plan, input);
     result.error = binder_take_raised(binder);
     return result;
 }

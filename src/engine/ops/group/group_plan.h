@@ -1,8 +1,8 @@
 /* Lowers grouping keys and SQL aggregates to the words of a group table, and back. */
-#ifndef STRATA_ENGINE_STAGE_GROUP_PLAN_H
-#define STRATA_ENGINE_STAGE_GROUP_PLAN_H
+#ifndef STRATA_ENGINE_OPS_GROUP_GROUP_PLAN_H
+#define STRATA_ENGINE_OPS_GROUP_GROUP_PLAN_H
 
-#include "engine/stage/stage.h"
+#include "engine/bind/sql_value.h"
 
 /*
  * Results are built over placeholders for an entry's words, which are replaced by loads once the table's
@@ -31,8 +31,8 @@ typedef struct GroupPlan {
 } GroupPlan;
 
 /* Each returns the column as the table's entries give it. */
-Bound group_plan_key(GroupPlan *plan, const Bound *input);
-Bound group_plan_aggregate(GroupPlan *plan, AggregateKind kind, const Bound *input);
+SqlValue group_plan_key(GroupPlan *plan, const SqlValue *input);
+SqlValue group_plan_aggregate(GroupPlan *plan, AggregateKind kind, const SqlValue *input);
 
 /* Has any row reached this entry? */
 Node *group_plan_presence(GroupPlan *plan);

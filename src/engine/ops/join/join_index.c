@@ -1,5 +1,7 @@
 #include "engine/ops/join/join_index.h"
+#include "engine/ops/sort/sort.h"
 
+#define SORTED_BYTES_PER_ROW 64
 #define MAX_POSITIONS 0x7ffffffe
 #define FREE_BITMAP_BITS (1 << 19)
 #define FREE_ARRAY_SLOTS (1 << 18)
@@ -9,44 +11,50 @@
 #define PARTITION_SHIFT 40           /* past the bits that pick a bucket */
 #define PARTITIONED_BYTES_PER_ROW 32 /* heads, links and positions, with room for an uneven share */
 
-static u32 *new_bitmap(Flow *flow, u64 bits)
+static Buffer *new_bitmap(PipelineBinding *binding, u64 bits)
 {
-    return query_allocate_cleared(flow->run->query, (bits / 32 + 1) * sizeof(u32), flow->run->query->stage);
+    Job *job = &binding->binder->job;
+    return job_zeros(job, (bits / 32 + 1) * sizeof(u32), job->stage);
+}
+
+static Buffer *new_array(Job *job, u64 count)
+{
+    return job_buffer(job, BUFFER_WORKING, count * sizeof(i32), job->stage);
 }
 
 /* A bitmap must cost less to clear than the rows on either side cost to handle. */
-static void plan_bitmap(Flow *flow, const JoinIndex *index, JoinKey *key)
+static void plan_bitmap(PipelineBinding *binding, const JoinIndex *index, IndexKey *key)
 {
     if (key->is_text || key->build->wide || key->probe->wide)
         return;
     i128 first = MAX(key->build->min, key->probe->min);
     i128 size = MAX(MIN(key->build->max, key->probe->max) - first + 1, 1);
     double rows = (double)index->relation->most_rows;
-    double affordable = MAX(FREE_BITMAP_BITS, MAX(256 * rows, 8 * (double)flow->pass.rows));
-    affordable = MIN(affordable, 2 * (double)query_room(flow->run->query));
+    double affordable = MAX(FREE_BITMAP_BITS, MAX(256 * rows, 8 * (double)binding->pass.rows));
+    affordable = MIN(affordable, 2 * (double)job_room(&binding->binder->job));
     if (size > 1LL << 32 || (double)size > affordable || (index->key_count > 1 && 2 * rows > (double)size))
         return;
     key->first = (i64)first;
     key->size = (u64)size;
-    key->bitmap = new_bitmap(flow, key->size);
+    key->bitmap = new_bitmap(binding, key->size);
 }
 
 /* Each key sets two of the summary's bits, and it pays only if most stay clear. */
-static void plan_summary(Flow *flow, const JoinIndex *index, JoinKey *key)
+static void plan_summary(PipelineBinding *binding, const JoinIndex *index, IndexKey *key)
 {
-    const ScanColumn *column = flow_scanned_column(flow, key->probe);
+    const ScanColumn *column = pipeline_scanned_column(binding, key->probe);
     u32 shift = column ? column->view->approximation_shift : 0;
     if (!key->bitmap || shift == 0 || shift > 31 || index->relation->most_rows > key->size >> (shift + 3))
         return;
     key->summary_shift = shift;
-    key->summary = new_bitmap(flow, summary_size(key));
+    key->summary = new_bitmap(binding, summary_size(key));
 }
 
 static Node *hash_of(Graph *graph, const JoinIndex *index, bool of_probe)
 {
-    const JoinKey *keys = index->keys;
+    const IndexKey *keys = index->keys;
     Node *hash = node_literal(graph, 0);
-    for (const JoinKey *key = keys; key < keys + index->key_count; key++) {
+    for (const IndexKey *key = keys; key < keys + index->key_count; key++) {
         Node *word = of_probe ? key->probe : key->build;
         if (key->is_text || word->wide)
             word = node_op(graph, key->is_text ? OP_TEXT_HASH : OP_LOW_HALF, word, NULL, NULL);
@@ -57,7 +65,7 @@ static Node *hash_of(Graph *graph, const JoinIndex *index, bool of_probe)
 
 Node *join_index_slot(Graph *graph, const JoinIndex *index, bool of_probe)
 {
-    const JoinKey *key = index->keys;
+    const IndexKey *key = index->keys;
     if (index->direct)
         return node_op(graph, OP_SUB, of_probe ? key->probe : key->build, node_constant(graph, key->first),
                        NULL);
@@ -71,8 +79,7 @@ Node *join_index_position(Graph *graph, const JoinIndex *index, Node *match)
         node_greatest(graph, node_sub(graph, match, node_literal(graph, 1)), node_literal(graph, 0));
     if (!index->positions)
         return place;
-    return node_load(graph, node_element_address(graph, index->positions, place, sizeof(i32)), 0, sizeof(i32),
-                     0, index->relation->positions - 1);
+    return node_element(graph, index->positions, place, sizeof(i32), 0, index->relation->positions - 1);
 }
 
 static Pass start_pass(Graph *graph, const JoinIndex *index)
@@ -81,14 +88,14 @@ static Pass start_pass(Graph *graph, const JoinIndex *index)
     pass_filter(&pass, index->relation->present);
     pass_check(&pass, index->error);
     pass_filter(&pass, index->indexable);
-    for (const JoinKey *key = index->keys; key < index->keys + index->key_count; key++)
+    for (const IndexKey *key = index->keys; key < index->keys + index->key_count; key++)
         if (key->bitmap)
             pass_filter(&pass, node_not(graph, node_outside(graph, key->build, key->first,
                                                             (i128)key->first + key->size - 1)));
     return pass;
 }
 
-static void add_bits(Pass *pass, const JoinKey *key, bool claim)
+static void add_bits(Pass *pass, const IndexKey *key, bool claim)
 {
     Graph *graph = pass->graph;
     if (!key->bitmap)
@@ -118,13 +125,13 @@ static void add_chaining(Pass *pass, const JoinIndex *index, Node *place)
     Node *previous = node_defined(graph, 0, MAX_POSITIONS),
          *match = node_add(graph, place, node_literal(graph, 1));
     pass_add(pass, (Action){ACTION_EXCHANGE, match, head_address(graph, index), .result = previous});
-    pass_store(pass, node_element_address(graph, index->links, place, sizeof(i32)), 0, sizeof(i32), previous);
+    pass_store_element(pass, index->links, place, sizeof(i32), previous);
 }
 
-static void chain_by_position(Query *query, Pass *pass, JoinIndex *index)
+static void chain_by_position(Job *job, Pass *pass, JoinIndex *index)
 {
-    query_clear(query, index->heads, index->head_count * sizeof(i32));
-    index->links = query_allocate(query, index->relation->positions * sizeof(i32), query->stage);
+    job_add(job, (Task){TASK_CLEAR, .buffer = index->heads});
+    index->links = new_array(job, index->relation->positions);
     add_chaining(pass, index, node_row(pass->graph));
 }
 
@@ -134,16 +141,16 @@ static u64 buckets_for(u64 rows)
 }
 
 /* Returns false if the whole index does not fit. */
-static bool plan_heads(Query *query, JoinIndex *index)
+static bool plan_heads(Job *job, JoinIndex *index)
 {
     u64 rows = index->relation->most_rows, positions = index->relation->positions;
-    u64 words = query_room(query) / sizeof(i32) / 4 * 3;
+    u64 words = job_room(job) / sizeof(i32) / 4 * 3;
     index->direct = index->exact && index->keys->size <= MAX(FREE_ARRAY_SLOTS, ARRAY_SLOTS_PER_ROW * rows) &&
                     index->keys->size + positions <= words;
     index->head_count = index->direct ? index->keys->size : buckets_for(rows);
     if (index->head_count + positions > words)
         return false;
-    index->heads = query_allocate(query, index->head_count * sizeof(i32), query->stage);
+    index->heads = new_array(job, index->head_count);
     return true;
 }
 
@@ -152,81 +159,139 @@ static void keep_current_partition(Pass *pass, Node *hash, const Rounds *rounds)
     Graph *graph = pass->graph;
     Node *top = node_op(graph, OP_SHIFT_RIGHT, hash, node_literal(graph, PARTITION_SHIFT), NULL);
     Node *partition = node_op(graph, OP_AND, top, node_constant(graph, rounds->count - 1), NULL);
-    pass_filter(pass,
-                node_equal(graph, partition,
-                           node_load(graph, node_address(graph, rounds->current), 0, 8, 0, MAX_ROUNDS)));
+    pass_filter(pass, node_equal(graph, partition, node_late(graph, &rounds->current, MAX_ROUNDS)));
 }
 
-static Rounds *plan_rounds(Flow *flow, u64 rows)
+static Rounds *plan_rounds(PipelineBinding *binding, u64 rows)
 {
-    Query *query = flow->run->query;
+    Query *query = binding->binder->query;
+    Job *job = &binding->binder->job;
     Rounds *rounds = NEW(query, Rounds, 1);
-    u64 count = 1ULL << bits_for(rows * PARTITIONED_BYTES_PER_ROW / (query_room(query) / 2 + 1)), all = count;
-    for (const Rounds *inner = flow->pass.rounds; inner; inner = inner->inner)
+    u64 count = 1ULL << bits_for(rows * PARTITIONED_BYTES_PER_ROW / (job_room(job) / 2 + 1)), all = count;
+    for (const Rounds *inner = binding->pass.rounds; inner; inner = inner->inner)
         all *= inner->count;
     if (all > MAX_ROUNDS)
-        query_out_of_memory(query, query->machine->pool);
-    *rounds = (Rounds){count, query_allocate(query, sizeof(i64), query->stage), .inner = flow->pass.rounds};
-    flow->pass.rounds = rounds;
+        query_out_of_memory(query, query->device->pool);
+    *rounds = (Rounds){count, .inner = binding->pass.rounds};
+    binding->pass.rounds = rounds;
     return rounds;
 }
 
 /* Matches then count within the partition, and `positions` leads from them to the relation. */
-static void index_by_partition(Flow *flow, JoinIndex *index)
+static void index_by_partition(PipelineBinding *binding, JoinIndex *index)
 {
-    Query *query = flow->run->query;
-    Graph *graph = flow->pass.graph;
-    Rounds *rounds = plan_rounds(flow, index->relation->most_rows);
+    Job *job = &binding->binder->job;
+    Graph *graph = binding->pass.graph;
+    Rounds *rounds = plan_rounds(binding, index->relation->most_rows);
     u64 share = index->relation->most_rows / rounds->count, capacity = 2 * share + MIN_BUCKETS;
     index->head_count = buckets_for(share);
-    rounds->head_bytes = index->head_count * sizeof(i32);
-    rounds->heads = index->heads = query_allocate(query, rounds->head_bytes, query->stage);
-    index->links = query_allocate(query, capacity * sizeof(i32), query->stage);
-    index->positions = query_allocate_cleared(query, capacity * sizeof(i32), query->stage);
-
+    rounds->heads = index->heads = new_array(job, index->head_count);
+    index->links = new_array(job, capacity);
+    index->positions = job_zeros(job, capacity * sizeof(i32), job->stage);
     Pass *build = &rounds->build;
     *build = start_pass(graph, index);
     keep_current_partition(build, hash_of(graph, index, false), rounds);
-    Node *place = node_defined(graph, 0, MAX_POSITIONS);
-    pass_add(build, (Action){ACTION_APPEND, node_parameter(graph, capacity, place->origin), .result = place});
-    pass_store(build, node_element_address(graph, index->positions, place, sizeof(i32)), 0, sizeof(i32),
-               node_row(graph));
+    Node *place = pass_append(build, node_parameter(graph, capacity, ++graph->origins), NULL);
+    pass_store_element(build, index->positions, place, sizeof(i32), node_row(graph));
     add_chaining(build, index, place);
-    keep_current_partition(&flow->pass, hash_of(graph, index, true), rounds);
+    keep_current_partition(&binding->pass, hash_of(graph, index, true), rounds);
 }
 
-void join_index_build(Flow *flow, JoinIndex *index)
+/* Rows that cannot match get a slot past the last. */
+static Node *slot_or_none(Graph *graph, const JoinIndex *index)
 {
-    Query *query = flow->run->query;
-    Graph *graph = flow->pass.graph;
+    Pass filters = start_pass(graph, index);
+    Node *matters = node_literal(graph, true);
+    for (const Action *action = filters.actions; action < filters.actions + filters.action_count; action++)
+        matters = action->kind == ACTION_FILTER ? node_and(graph, matters, action->value) : matters;
+    return node_select(graph, matters,
+                       node_clamp(graph, join_index_slot(graph, index, false), 0, index->head_count - 1),
+                       node_constant(graph, index->head_count));
+}
+
+/* The row at one end of a slot's places notes that end. */
+static void describe_slot_ends(Job *job, Graph *graph, const JoinIndex *index, Buffer *slots, bool is_last)
+{
+    u64 rows = index->relation->positions;
+    Node *place = node_row(graph), *beside = node_add(graph, place, node_literal(graph, is_last ? 1 : -1));
+    Node *slot = node_element(graph, slots, place, sizeof(i32), 0, index->head_count);
+    Node *other =
+        node_element(graph, slots, node_clamp(graph, beside, 0, rows - 1), sizeof(i32), 0, index->head_count);
+    Pass pass = {graph, rows};
+    pass_filter(&pass, node_or(graph, node_outside(graph, beside, 0, rows - 1),
+                               node_not(graph, node_equal(graph, slot, other))));
+    pass_store_element(&pass, is_last ? index->ends : index->heads, slot, sizeof(i32),
+                       is_last ? beside : place);
+    job_add_pass(job, pass);
+}
+
+static void index_in_order(Binder *binder, JoinIndex *index)
+{
+    Graph *graph = &binder->graph;
+    Job *job = &binder->job;
+    u64 rows = index->relation->positions;
+    index->direct = index->exact && index->keys->size <= MAX(MIN_BUCKETS, 2 * rows);
+    index->head_count = index->direct ? index->keys->size : buckets_for(rows / 16);
+    Node *slot = slot_or_none(graph, index), *code = index->order, *row = node_row(graph);
+    SortDigit digits[] = {{slot, binder->no, 0, (i64)index->head_count},
+                          {code, binder->no, (i64)code->min, (i64)code->max}};
+    index->positions = sort_describe(binder, rows, digits, 2);
+    index->heads = job_zeros(job, (index->head_count + 1) * sizeof(i32), job->stage);
+    index->ends = job_zeros(job, (index->head_count + 1) * sizeof(i32), job->stage);
+    index->codes = job_buffer(job, BUFFER_WORKING, (rows + 1) * sizeof(i64), job->stage);
+    Buffer *slots = new_array(job, rows);
+    Node *position = node_element(graph, index->positions, row, sizeof(i32), 0, rows - 1);
+    Pass pass = {graph, rows};
+    pass_store_element(&pass, slots, row, sizeof(i32), node_replace(graph, slot, &row, &position, 1));
+    pass_store_element(&pass, index->codes, row, sizeof(i64), node_replace(graph, code, &row, &position, 1));
+    job_add_pass(job, pass);
+    describe_slot_ends(job, graph, index, slots, false);
+    describe_slot_ends(job, graph, index, slots, true);
+    job_free(job, slots);
+}
+
+void join_index_describe(PipelineBinding *binding, JoinIndex *index)
+{
+    Job *job = &binding->binder->job;
+    Graph *graph = binding->pass.graph;
     if (index->relation->positions > MAX_POSITIONS)
-        query_decline(query, DECLINE_MEMORY, "a join's inner side has over 2^31 rows");
+        query_decline(job->query, DECLINE_MEMORY, "a join's inner side has over 2^31 rows");
     for (u32 i = 0; i < index->key_count; i++) {
-        plan_bitmap(flow, index, &index->keys[i]);
-        plan_summary(flow, index, &index->keys[i]);
+        plan_bitmap(binding, index, &index->keys[i]);
+        plan_summary(binding, index, &index->keys[i]);
     }
     index->exact = index->key_count == 1 && index->keys->bitmap;
-
+    if (index->relation->positions > job_room(job) / SORTED_BYTES_PER_ROW)
+        index->order = NULL;
+    bool counts_duplicates = index->exact && index->needs_rows && !index->order;
     Pass pass = start_pass(graph, index);
     for (u32 i = 0; i < index->key_count; i++)
-        add_bits(&pass, &index->keys[i], index->exact && index->needs_rows);
-    if (index->needs_rows || !index->exact) {
-        if (!plan_heads(query, index))
-            index_by_partition(flow, index);
-        else if (index->direct) /* it is read only where the bitmap has a key, so unique keys need no clearing
-                                 */
+        add_bits(&pass, &index->keys[i], counts_duplicates);
+    if (index->order) {
+        index_in_order(binding->binder, index);
+    } else if (index->needs_rows || !index->exact) {
+        if (!plan_heads(job, index))
+            index_by_partition(binding, index);
+        else if (index->direct) /* it is read only where the bitmap has a key, so it needs no clearing */
             pass_store(&pass, head_address(graph, index), 0, sizeof(i32),
                        node_add(graph, node_row(graph), node_literal(graph, 1)));
         else
-            chain_by_position(query, &pass, index);
+            chain_by_position(job, &pass, index);
     }
-    Outcome outcome = {0};
-    pass_run(&pass, &outcome);
-    index->unique = index->exact && !outcome.duplicates;
+    index->filling = job_add_pass(job, pass);
+    job->awaited = counts_duplicates;
+}
 
+void join_index_complete(PipelineBinding *binding, JoinIndex *index)
+{
+    Job *job = &binding->binder->job;
+    assert(!job->awaited);
+    if (index->order)
+        return;
+    index->unique = index->exact && !index->filling->outcome.duplicates;
     if (index->direct && !index->unique) {
-        pass = start_pass(graph, index);
-        chain_by_position(query, &pass, index);
-        pass_run(&pass, &outcome);
+        Pass pass = start_pass(binding->pass.graph, index);
+        chain_by_position(job, &pass, index);
+        job_add_pass(job, pass);
     }
 }

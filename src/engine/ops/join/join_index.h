@@ -1,41 +1,50 @@
 /* Indexes a relation for one join: by bitmap, array or hash table, whichever its actual keys allow. */
-#ifndef STRATA_ENGINE_STAGE_JOIN_INDEX_H
-#define STRATA_ENGINE_STAGE_JOIN_INDEX_H
+#ifndef STRATA_ENGINE_OPS_JOIN_JOIN_INDEX_H
+#define STRATA_ENGINE_OPS_JOIN_JOIN_INDEX_H
 
-#include "engine/ops/scan/binding.h"
+#include "engine/ops/scan/scan_filters.h"
 
-typedef struct JoinKey {
+typedef struct IndexKey {
     Node *probe;
     Node *build; /* a function of the relation's rows */
     bool is_text;
     /* Where the keys are dense enough, one bit for each from `first` on. */
-    u32 *bitmap;
+    Buffer *bitmap;
     i64 first;
     u64 size;
     /* A coarser bitmap that the probing scan can test with approximations alone. */
-    u32 *summary;
+    Buffer *summary;
     u32 summary_shift;
-} JoinKey;
+} IndexKey;
 
 /* A match is a place in the index plus one; 0 is none. Places are positions, unless `positions` is set. */
 typedef struct JoinIndex {
     const Relation *relation;
-    JoinKey *keys;
+    IndexKey *keys;
     u32 key_count;
     Node *indexable; /* which of the relation's rows can match at all */
     Node *error;
+    Node *order; /* optional: a code by which each key's rows are to be sorted. It is dropped if they do not
+                    fit. */
     bool needs_rows; /* otherwise it is enough to know that there is a match */
 
     bool exact;  /* the one key's bitmap decides whether there is a match */
     bool direct; /* `heads` is indexed by that key, not by a hash */
     bool unique;
-    i32 *heads;
-    i32 *links; /* by place: the next match */
+    const Task *filling;
+    Buffer *heads;
+    Buffer *links; /* by place: the next match */
     u64 head_count;
-    i32 *positions; /* set if the index holds one partition at a time */
+    Buffer *positions; /* set if the index is sorted, or holds one partition at a time */
+    Buffer *ends;      /* of a sorted one, by slot: the places from `heads` up to these */
+    Buffer *codes;     /* likewise, by place */
 } JoinIndex;
 
-void join_index_build(Flow *flow, JoinIndex *index);
+/* Describes the index. If its form depends on whether keys repeat, it marks the job as awaited. */
+void join_index_describe(PipelineBinding *binding, JoinIndex *index);
+
+/* Call it once any awaited job has run. It sets `unique`, and chains the rows if they need it. */
+void join_index_complete(PipelineBinding *binding, JoinIndex *index);
 
 /* Where the probe's or the build's keys lie in `heads`. */
 Node *join_index_slot(Graph *graph, const JoinIndex *index, bool of_probe);
@@ -43,12 +52,12 @@ Node *join_index_slot(Graph *graph, const JoinIndex *index, bool of_probe);
 /* Where a match lies in the relation. Some position stands in where there is none. */
 Node *join_index_position(Graph *graph, const JoinIndex *index, Node *match);
 
-static inline i64 summary_first(const JoinKey *key)
+static inline i64 summary_first(const IndexKey *key)
 {
     return (i64)((u64)key->first - (1ULL << key->summary_shift));
 }
 
-static inline u64 summary_size(const JoinKey *key)
+static inline u64 summary_size(const IndexKey *key)
 {
     return (key->size >> key->summary_shift) + 2;
 }

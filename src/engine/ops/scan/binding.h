@@ -1,11 +1,22 @@
-/* A pipeline while it is being turned into a pass. */
-#ifndef STRATA_ENGINE_STAGE_PIPELINE_H
-#define STRATA_ENGINE_STAGE_PIPELINE_H
+/* A pipeline while it is being turned into a pass. Every step works on this. */
+#ifndef STRATA_ENGINE_OPS_SCAN_BINDING_H
+#define STRATA_ENGINE_OPS_SCAN_BINDING_H
 
 #include "engine/bind/expr.h"
-#include "engine/stage/stage.h"
 
 #define UNKNOWN_SELECTIVITY 0.5
+
+typedef struct Mark {
+    const Relation *relation;
+    Buffer *matched; /* a byte by position plus one */
+} Mark;
+
+/* What a program's earlier stages and pipelines have left for later ones. */
+typedef struct Yields {
+    Relation **stages;
+    Relation **feeds; /* by source, once fetched */
+    Mark *marks;
+} Yields;
 
 /* The source's rows, or those of a join. */
 typedef struct Input {
@@ -14,33 +25,23 @@ typedef struct Input {
     Node *matched;
 } Input;
 
-typedef struct Flow {
-    Scope scope;
-    Run *run;
+typedef struct PipelineBinding {
+    BindScope scope;
+    Binder *binder;
+    Yields *yields;
     Pass pass;
     i32 source;
-    ScanColumn *columns; /* the table's, opened as they are needed */
+    ScanColumn *columns; /* the table's, piece by piece, opened as they are needed */
     Input inputs[PROGRAM_MAX_STEPS + 1];
-    struct Estimator *estimator; /* set if the pipeline is approximate */
     double expected_rows;
     bool multiplies;
     bool has_effects; /* rows have been checked or have set marks, so no later filter may move to the scan */
-} Flow;
+} PipelineBinding;
 
-Flow *pipeline_bind(Run *run, const Pipeline *pipeline);
-
-void flow_check(Flow *flow, Node *error);
-
-/* Drops rows unless `condition`: in the scan if it can. `selectivity` is used where no better is known. */
-void flow_filter(Flow *flow, Node *condition, double selectivity);
-
-/* The scanned column that `node` is, if a filter on it may still move to the scan. */
-ScanColumn *flow_scanned_column(const Flow *flow, const Node *node);
-void flow_add_scan_filter(Flow *flow, ScanFilter filter);
-
-void flow_join(Flow *flow, const Step *step, Input *input);
-
-/* A byte for each position of `relation`, counted from 1. */
-Node *flow_mark_address(Flow *flow, i64 index, const Relation *relation, Node *match);
+static inline void pipeline_check(PipelineBinding *binding, Node *error)
+{
+    pass_check(&binding->pass, error);
+    binding->has_effects |= !node_is(error, false);
+}
 
 #endif

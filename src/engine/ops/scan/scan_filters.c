@@ -1,5 +1,4 @@
-/* Finds the conditions that a scan can test on packed codes, and moves them there. */
-#include "engine/ops/scan/binding.h"
+#include "engine/ops/scan/scan_filters.h"
 
 /* The one operand of `node` that varies, if the node never falls as that operand rises. */
 static const Node *rising_operand(const Node *node)
@@ -80,18 +79,18 @@ static double range_selectivity(const ScanFilter *filter)
     return (double)MAX((i128)filter->high - filter->low + 1, 0) / (double)((i128)range.max - range.min + 1);
 }
 
-void flow_add_scan_filter(Flow *flow, ScanFilter filter)
+void pipeline_add_scan_filter(PipelineBinding *binding, ScanFilter filter)
 {
-    Pass *pass = &flow->pass;
+    Pass *pass = &binding->pass;
     u32 at = 0;
     while (at < pass->filter_count && !same_range_filter(&pass->filters[at], &filter))
         at++;
     if (at < pass->filter_count) {
         filter.low = MAX(filter.low, pass->filters[at].low);
         filter.high = MIN(filter.high, pass->filters[at].high);
-        flow->expected_rows /= MAX(pass->filters[at].selectivity, 1e-18);
+        binding->expected_rows /= MAX(pass->filters[at].selectivity, 1e-18);
     } else {
-        PUSH(flow->run->query, pass->filters, pass->filter_count, filter);
+        PUSH(binding->binder->query, pass->filters, pass->filter_count, filter);
         for (; at > 0 && runs_before(&filter, &pass->filters[at - 1]); at--)
             pass->filters[at] = pass->filters[at - 1];
     }
@@ -101,47 +100,49 @@ void flow_add_scan_filter(Flow *flow, ScanFilter filter)
     }
     pass->filters[at] = filter;
     if (filter.kind != SCAN_SUMMARY)
-        flow->expected_rows *= filter.selectivity;
+        binding->expected_rows *= filter.selectivity;
 }
 
 /* Keeps the rows where min <= node <= max. */
-static bool add_range(Flow *flow, const Node *node, i128 min, i128 max)
+static bool add_range(PipelineBinding *binding, const Node *node, i128 min, i128 max)
 {
     const Node *code = rising_code(node);
     if (!code)
         return false;
     i128 low = min == I128_MIN ? code->min : first_code_above(node, code, min - 1);
     i128 high = first_code_above(node, code, max) - 1;
-    flow_add_scan_filter(flow, low <= high ? (ScanFilter){SCAN_RANGE, code->column, (i64)low, (i64)high}
-                                           : (ScanFilter){SCAN_RANGE, code->column, 1, 0});
+    pipeline_add_scan_filter(binding, low <= high
+                                          ? (ScanFilter){SCAN_RANGE, code->column, (i64)low, (i64)high}
+                                          : (ScanFilter){SCAN_RANGE, code->column, 1, 0});
     return true;
 }
 
-static bool add_comparison(Flow *flow, const Node *test, bool holds)
+static bool add_comparison(PipelineBinding *binding, const Node *test, bool holds)
 {
     const Node *a = test->args[0], *b = test->args[1];
     if (test->op == OP_EQUAL || test->op == OP_WIDE_EQUAL)
-        return holds && (node_is_constant(b) ? add_range(flow, a, b->min, b->min)
-                                             : node_is_constant(a) && add_range(flow, b, a->min, a->min));
+        return holds && (node_is_constant(b) ? add_range(binding, a, b->min, b->min)
+                                             : node_is_constant(a) && add_range(binding, b, a->min, a->min));
     if (node_is_constant(b))
-        return holds ? add_range(flow, a, I128_MIN, b->min - 1) : add_range(flow, a, b->min, I128_MAX);
+        return holds ? add_range(binding, a, I128_MIN, b->min - 1) : add_range(binding, a, b->min, I128_MAX);
     return node_is_constant(a) &&
-           (holds ? add_range(flow, b, a->min + 1, I128_MAX) : add_range(flow, b, I128_MIN, a->min));
+           (holds ? add_range(binding, b, a->min + 1, I128_MAX) : add_range(binding, b, I128_MIN, a->min));
 }
 
-static bool add_bitmap(Flow *flow, const Node *test, double selectivity)
+static bool add_bitmap(PipelineBinding *binding, const Node *test, double selectivity)
 {
     const Node *offset = test->args[1];
     if (offset->op != OP_SUB || offset->args[0]->op != OP_CODE)
         return false;
-    flow_add_scan_filter(flow, (ScanFilter){SCAN_BITMAP, offset->args[0]->column, (i64)offset->args[1]->min,
-                                            .bitmap = (const u32 *)(i64)test->args[0]->min,
-                                            .size = (u64)test->args[2]->min, .selectivity = selectivity});
+    pipeline_add_scan_filter(binding,
+                             (ScanFilter){SCAN_BITMAP, offset->args[0]->column, (i64)offset->args[1]->min,
+                                          .bitmap = test->args[0]->buffer, .size = (u64)test->args[2]->min,
+                                          .selectivity = selectivity});
     return true;
 }
 
 /* A bare comparison with a code is always joined to that code's NULL test, so rejecting NULLs is right. */
-static bool move_to_scan(Flow *flow, const Node *condition, double selectivity)
+static bool move_to_scan(PipelineBinding *binding, const Node *condition, double selectivity)
 {
     bool holds = condition->op != OP_NOT;
     const Node *test = holds ? condition : condition->args[0];
@@ -150,39 +151,39 @@ static bool move_to_scan(Flow *flow, const Node *condition, double selectivity)
     case OP_WIDE_EQUAL:
     case OP_LESS:
     case OP_WIDE_LESS:
-        return add_comparison(flow, test, holds);
+        return add_comparison(binding, test, holds);
     case OP_CODE:
-        return add_range(flow, test, holds, holds);
+        return add_range(binding, test, holds, holds);
     case OP_BITMAP_HAS:
-        return holds && add_bitmap(flow, test, selectivity);
+        return holds && add_bitmap(binding, test, selectivity);
     case OP_IS_NULL:
         if (test->column->view->reads_bytes)
             return false;
         CodeRange range = test->column->view->range;
-        flow_add_scan_filter(flow, (ScanFilter){holds ? SCAN_ONLY_NULLS : SCAN_RANGE, test->column, range.min,
-                                                range.max, .selectivity = selectivity});
+        pipeline_add_scan_filter(binding, (ScanFilter){holds ? SCAN_ONLY_NULLS : SCAN_RANGE, test->column,
+                                                       range.min, range.max, .selectivity = selectivity});
         return true;
     default:
         return false;
     }
 }
 
-ScanColumn *flow_scanned_column(const Flow *flow, const Node *node)
+ScanColumn *pipeline_scanned_column(const PipelineBinding *binding, const Node *node)
 {
-    return node->op == OP_CODE && !flow->has_effects ? node->column : NULL;
+    return node->op == OP_CODE && !binding->has_effects ? node->column : NULL;
 }
 
-void flow_filter(Flow *flow, Node *condition, double selectivity)
+void pipeline_filter(PipelineBinding *binding, Node *condition, double selectivity)
 {
     if (node_is_conjunction(condition)) {
-        flow_filter(flow, condition->args[0], selectivity);
-        flow_filter(flow, condition->args[1], selectivity);
-    } else if (node_is(condition, false) && !flow->has_effects) {
-        flow->pass.yields_nothing = true;
-        flow->expected_rows = 0;
+        pipeline_filter(binding, condition->args[0], selectivity);
+        pipeline_filter(binding, condition->args[1], selectivity);
+    } else if (node_is(condition, false) && !binding->has_effects) {
+        binding->pass.yields_nothing = true;
+        binding->expected_rows = 0;
     } else if (!node_is(condition, true) &&
-               (flow->has_effects || !move_to_scan(flow, condition, selectivity))) {
-        pass_filter(&flow->pass, condition);
-        flow->expected_rows *= selectivity;
+               (binding->has_effects || !move_to_scan(binding, condition, selectivity))) {
+        pass_filter(&binding->pass, condition);
+        binding->expected_rows *= selectivity;
     }
 }

@@ -1,17 +1,20 @@
-/* Connects to the engine, keeps one socket between queries, and waits interruptibly. */
+/* Connects to the engine, keeps its sockets between queries, and waits interruptibly. */
 #include "postgres.h"
 
 #include <sched.h>
 
+#include "commands/tablespace.h"
 #include "miscadmin.h"
+#include "storage/fd.h"
 #include "storage/latch.h"
 #include "storage/lock.h"
+#include "utils/guc.h"
 #include "utils/timestamp.h"
 
 #include "pg/executor/client/client.h"
 #include "pg/executor/client/compat.h"
 #include "pg/executor/client/launcher.h"
-#include "pg/executor/nodes/socket.h"
+#include "pg/executor/client/socket.h"
 #include "pg/planner/base/settings.h"
 
 #define BYTES_PER_MB ((u64)1 << 20)
@@ -21,11 +24,16 @@
 /* Waking a sleeping backend can take as long as a short query on the GPU. */
 #define SPIN_MS 2
 
+/* One for a query, and one for the subqueries that it waits for. */
+#define MAX_IDLE_CHANNELS 2
+
 /* SQL's advisory locks always name a database, so this one cannot meet theirs. */
 #define LAUNCH_LOCK_KEY 0x53545241
 
 static const Channel closed_channel = {.socket = -1, .descriptor = -1};
-static Channel idle_channel = {.socket = -1, .descriptor = -1};
+static Channel idle_channels[MAX_IDLE_CHANNELS];
+static int idle_count;
+static int open_conversations;
 static TimestampTz spin_until;
 
 static void wait_for(int events, pgsocket socket, long timeout)
@@ -85,8 +93,9 @@ static const char *connect_to_engine(Channel *channel)
     return problem;
 }
 
-void client_write_header(Writer *message, bool prewarms)
+void client_write_header(Writer *message, Loading loading)
 {
+    Assert(open_conversations > 0 && message->size == 0);
     QueryHeader header = {.version = PROTOCOL_VERSION,
                           .processor = setting_engine == ENGINE_GPU   ? PROCESSOR_GPU
                                        : setting_engine == ENGINE_CPU ? PROCESSOR_CPU
@@ -95,7 +104,16 @@ void client_write_header(Writer *message, bool prewarms)
                           .host_memory = setting_host_memory * BYTES_PER_MB,
                           .threads = setting_threads,
                           .device = setting_gpu_device,
-                          .prewarms = prewarms};
+                          .loading = loading,
+                          .is_nested = open_conversations > 1,
+                          .only_interprets = !setting_compile,
+                          .temp_file_bytes =
+                              temp_file_limit < 0 ? PG_INT64_MAX : (u64)temp_file_limit * 1024};
+    char directory[MAXPGPATH];
+    PrepareTempTablespaces();
+    Oid tablespace = GetNextTempTableSpace();
+    TempTablespacePath(directory, OidIsValid(tablespace) ? tablespace : MyDatabaseTableSpace);
+    strlcpy(header.temp_directory, directory, sizeof header.temp_directory);
     writer_put(message, &header, sizeof header);
 }
 
@@ -111,17 +129,16 @@ static bool send_and_receive(Conversation *conversation, MessageKind kind)
     return false;
 }
 
-/* Not before the first message: writing that may run an InitPlan, which would have to connect afresh. */
 static bool take_idle_channel(Conversation *conversation)
 {
-    conversation->channel = idle_channel;
+    conversation->channel = idle_count > 0 ? idle_channels[--idle_count] : closed_channel;
     conversation->channel.wait = wait_for_socket;
-    idle_channel = closed_channel;
     return conversation->channel.socket >= 0;
 }
 
 bool client_exchange(Conversation *conversation, MessageKind kind)
 {
+    Assert(open_conversations > 0 && !conversation->failure);
     spin_until = conversation->spins ? TimestampTzPlusMilliseconds(GetCurrentTimestamp(), SPIN_MS) : 0;
     bool is_reused = conversation->channel.socket < 0 && take_idle_channel(conversation);
     bool heard = send_and_receive(conversation, kind);
@@ -136,22 +153,39 @@ bool client_exchange(Conversation *conversation, MessageKind kind)
     return heard;
 }
 
+Channel client_take_channel(Conversation *conversation)
+{
+    Assert(conversation->channel.socket >= 0 && !conversation->outgoing.borrowed);
+    Channel channel = conversation->channel;
+    window_close(&channel.own_window);
+    conversation->channel = closed_channel;
+    return channel;
+}
+
+void client_release(Channel *channel, bool heard_out)
+{
+    window_close(&channel->own_window);
+    if (heard_out && channel->socket >= 0 && idle_count < MAX_IDLE_CHANNELS)
+        idle_channels[idle_count++] = *channel;
+    else
+        socket_close(channel);
+    *channel = closed_channel;
+}
+
 bool client_converse(Conversation *conversation, bool (*talk)(Conversation *conversation, void *context),
                      void *context)
 {
     volatile bool finished = false;
     *conversation = (Conversation){.channel = closed_channel};
+    open_conversations++;
     PG_TRY();
     {
         finished = talk(conversation, context);
     }
     PG_FINALLY();
     {
-        window_close(&conversation->channel.own_window);
-        if (finished && idle_channel.socket < 0)
-            idle_channel = conversation->channel;
-        else
-            socket_close(&conversation->channel);
+        open_conversations--;
+        client_release(&conversation->channel, finished);
         writer_free(&conversation->outgoing);
         rows_builder_free(&conversation->rows);
         message_release(&conversation->incoming);

@@ -1,6 +1,6 @@
 /* A backend's conversation with the engine, which it starts if need be. */
-#ifndef STRATA_EXECUTOR_CLIENT_H
-#define STRATA_EXECUTOR_CLIENT_H
+#ifndef STRATA_PG_EXECUTOR_CLIENT_CLIENT_H
+#define STRATA_PG_EXECUTOR_CLIENT_CLIENT_H
 
 #include "common/protocol/message.h"
 
@@ -22,10 +22,20 @@ typedef struct Conversation {
 bool client_converse(Conversation *conversation, bool (*talk)(Conversation *conversation, void *context),
                      void *context);
 
-/* Writes a QueryHeader with the current settings. */
-void client_write_header(Writer *message, bool prewarms);
+/* Starts a message of the innermost conversation with a QueryHeader, from the current settings. */
+void client_write_header(Writer *message, Loading loading);
 
-/* Sends and empties `outgoing`, then waits for `incoming`. Sets `failure` if it returns false. */
+/*
+ * Sends and empties `outgoing`, then waits for `incoming`, which lasts until the next exchange. It waits
+ * without limit but interruptibly, so hold no LWLock. If it returns false, `failure` is set and `talk` must
+ * end.
+ */
 bool client_exchange(Conversation *conversation, MessageKind kind);
+
+/* Takes the channel of a conversation that is not over. The caller ends it with client_release. */
+Channel client_take_channel(Conversation *conversation);
+
+/* Keeps it for another query if the engine was heard out; otherwise closes it. It raises no error. */
+void client_release(Channel *channel, bool heard_out);
 
 #endif

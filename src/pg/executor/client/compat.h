@@ -1,6 +1,6 @@
 /* Differences between PostgreSQL's versions. */
-#ifndef STRATA_EXECUTOR_COMPAT_H
-#define STRATA_EXECUTOR_COMPAT_H
+#ifndef STRATA_PG_EXECUTOR_CLIENT_COMPAT_H
+#define STRATA_PG_EXECUTOR_CLIENT_COMPAT_H
 
 #include "catalog/pg_proc.h"
 #include "commands/explain.h"
@@ -24,6 +24,24 @@
 #else
 #define RUN_ONCE_PARAMETER , bool execute_once
 #define RUN_ONCE_ARGUMENT , execute_once
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define merge_action_has_target(action) ((action)->matchKind != MERGE_WHEN_NOT_MATCHED_BY_TARGET)
+#define merge_action_is_matched(action) ((action)->matchKind == MERGE_WHEN_MATCHED)
+#else
+#define merge_action_has_target(action) ((action)->matched)
+#define merge_action_is_matched(action) ((action)->matched)
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define root_to_partition_map(partition, estate) ExecGetRootToChildMap(partition, estate)
+#define insert_index_entries(target, slot, estate)                                                           \
+    ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL, false)
+#else
+#define root_to_partition_map(partition, estate) ((partition)->ri_RootToPartitionMap)
+#define insert_index_entries(target, slot, estate)                                                           \
+    ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL)
 #endif
 
 static inline RangeType *range_between(TypeCacheEntry *type, RangeBound *lower, RangeBound *upper)

@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/file.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,9 +19,10 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
-#include "pg/executor/nodes/fallback_log.h"
+#include "common/protocol/environment.h"
+#include "pg/executor/client/child_process.h"
 #include "pg/executor/client/launcher.h"
-#include "pg/executor/nodes/socket.h"
+#include "pg/executor/client/socket.h"
 
 /* The running launcher holds a lock on this file, which has the count of restarts in it. */
 #define LAUNCHER_FILE ENGINE_DIRECTORY "/launcher"
@@ -74,43 +74,9 @@ static int lock_launcher_file(void)
     proc_exit(0);
 }
 
-/* Killing the engine loses only caches, while killing a backend restarts the server. */
-static void volunteer_for_oom_killer(void)
-{
-    static const char first_to_go[] = "1000";
-    int file = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    if (file >= 0 && write(file, first_to_go, strlen(first_to_go)) < 0)
-        write_stderr("could not raise the strata engine's OOM score: %s\n", strerror(errno));
-}
-
-/* Runs in the forked child, which must take nothing of the server's along. */
-static void become_engine(const char *path, int listener, pid_t launcher)
-{
-    sigset_t none;
-    for (int number = 1; number < NSIG; number++)
-        sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
-    volunteer_for_oom_killer();
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == launcher &&
-        dup2(listener, ENGINE_LISTEN_FD) >= 0 && fcntl(ENGINE_LISTEN_FD, F_SETFD, 0) == 0) {
-        closefrom(ENGINE_LISTEN_FD + 1);
-        execl(path, "strata-engine", NULL);
-    }
-    write_stderr("could not run \"%s\": %s\n", path, strerror(errno));
-    _exit(EXIT_FAILURE);
-}
-
 static void start_engine(int listener)
 {
-    char path[MAXPGPATH];
-    pid_t launcher = getpid();
-    join_path_components(path, pkglib_path, "strata-engine");
-    fflush(NULL);
-    pid_t child = fork();
-    if (child == 0)
-        become_engine(path, listener, launcher);
+    pid_t child = child_process_start("strata-engine", listener, ENGINE_LISTEN_FD);
     if (child < 0)
         ereport(LOG, errmsg("could not fork the strata engine: %m"));
     engine_pid = Max(child, 0);
@@ -118,8 +84,6 @@ static void start_engine(int listener)
 
 static void stop_engine(int code, Datum unused)
 {
-    unlink(ENGINE_SOCKET);
-    fallback_log_reset();
     if (engine_pid > 0 && kill(engine_pid, SIGKILL) == 0)
         waitpid(engine_pid, NULL, 0);
 }
@@ -171,12 +135,23 @@ static bool wait_for_answer(Channel *channel, bool for_writing)
     return engine_is_alive();
 }
 
+/* A cleaner of temporary files may take the socket. The next query then starts a launcher with a new one. */
+static void exit_if_unreachable(int error)
+{
+    if (error != ENOENT && error != ECONNREFUSED)
+        return;
+    ereport(LOG, errmsg("the strata engine's socket has been removed, so the engine stops"));
+    proc_exit(0);
+}
+
 static bool engine_is_hung(void)
 {
     Message answer = {0};
     Channel channel = {.socket = socket_connect(), .wait = wait_for_answer, .descriptor = -1};
-    if (channel.socket < 0)
+    if (channel.socket < 0) {
+        exit_if_unreachable(errno);
         return false;
+    }
     probe_deadline = from_now(HUNG_AFTER_MS);
     bool answered =
         message_send(&channel, MESSAGE_STATUS, &(Writer){0}) && message_receive(&channel, &answer);
@@ -219,8 +194,7 @@ void strata_launcher_main(Datum unused)
     int file = lock_launcher_file();
     on_proc_exit(stop_engine, 0);
     int listener = socket_listen();
-    if (listener < 0)
-        ereport(FATAL, errcode_for_socket_access(), errmsg("could not listen on \"%s\": %m", ENGINE_SOCKET));
+    setenv(ENGINE_SHARED_BUFFERS_VARIABLE, psprintf(INT64_FORMAT, (int64)NBuffers * BLCKSZ), true);
 
     int failures = 0;
     for (int64 restarts = 1;; restarts++) {

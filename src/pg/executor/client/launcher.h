@@ -1,6 +1,6 @@
 /* The background worker that keeps strata-engine running. */
-#ifndef STRATA_EXECUTOR_LAUNCHER_H
-#define STRATA_EXECUTOR_LAUNCHER_H
+#ifndef STRATA_PG_EXECUTOR_CLIENT_LAUNCHER_H
+#define STRATA_PG_EXECUTOR_CLIENT_LAUNCHER_H
 
 #include "postmaster/bgworker.h"
 

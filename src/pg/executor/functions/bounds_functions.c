@@ -1,5 +1,5 @@
-/* The SQL functions that finish bounds: from PostgreSQL's own aggregate states, or from the engine's parts.
- */
+/* The SQL functions that finish bounds: from PostgreSQL's own aggregate states, or from the
+ * engine's parts. */
 #include "postgres.h"
 
 #include <float.h>

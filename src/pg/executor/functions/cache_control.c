@@ -20,7 +20,7 @@
 #include "pg/executor/nodes/disclosure.h"
 #include "pg/executor/nodes/query_state.h"
 #include "pg/planner/expr/translate.h"
-#include "pg/table/segment/handler.h"
+#include "pg/table/page/access_method.h"
 
 #define PROGRESS_INTERVAL_MS 5000
 
@@ -112,7 +112,7 @@ static void prewarm_column(List *parts, const FormData_pg_attribute *attribute)
                                  list_make1_int(get_attnum(lfirst_oid(cell), NameStr(attribute->attname))));
     QueryPlan plan = {.program = {.stages = &(Stage){STAGE_ROWS, {0, 1}, .limit = NONE},
                                   .stage_count = 1,
-                                  .pipelines = &(Pipeline){.stage = NONE},
+                                  .pipelines = &(Pipeline){.stage = NONE, .gate = NONE},
                                   .pipeline_count = 1,
                                   .sources = &(Source){SOURCE_TABLE, {0, 1}},
                                   .source_count = 1,
@@ -122,8 +122,7 @@ static void prewarm_column(List *parts, const FormData_pg_attribute *attribute)
     EState *executor = CreateExecutorState();
     executor->es_snapshot = GetActiveSnapshot();
     QueryState state = {.base.ss.ps.state = executor, .plan = &plan, .prewarms = true};
-    if (query_run(&state))
-        message_release(&state.result);
+    query_run(&state);
     FreeExecutorState(executor);
 }
 

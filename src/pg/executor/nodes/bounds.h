@@ -1,6 +1,6 @@
 /* Keeps approximations from a role that may not see every row, since a bound could reveal hidden ones. */
-#ifndef STRATA_EXECUTOR_BOUNDS_H
-#define STRATA_EXECUTOR_BOUNDS_H
+#ifndef STRATA_PG_EXECUTOR_NODES_BOUNDS_H
+#define STRATA_PG_EXECUTOR_NODES_BOUNDS_H
 
 #include "pg/executor/nodes/query_state.h"
 

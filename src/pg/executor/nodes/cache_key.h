@@ -1,6 +1,6 @@
 /* The name under which the engine keeps a column's dictionary, and counts what it caches of the column. */
-#ifndef STRATA_EXECUTOR_CACHE_KEY_H
-#define STRATA_EXECUTOR_CACHE_KEY_H
+#ifndef STRATA_PG_EXECUTOR_NODES_CACHE_KEY_H
+#define STRATA_PG_EXECUTOR_NODES_CACHE_KEY_H
 
 #include "catalog/pg_attribute.h"
 

@@ -16,3 +16,16 @@ bool table_is_disclosed(Oid relid)
         return true;
     return get_rel_relispartition(relid) && table_is_disclosed(get_partition_parent(relid, true));
 }
+
+/* A table that was pruned at the start may not be locked, and so may be gone. */
+bool statement_is_disclosed(const EState *estate)
+{
+    ListCell *cell;
+    foreach (cell, estate->es_range_table) {
+        const RangeTblEntry *entry = lfirst(cell);
+        if (entry->rtekind == RTE_RELATION &&
+            !(get_rel_relkind(entry->relid) && table_is_disclosed(entry->relid)))
+            return false;
+    }
+    return true;
+}

@@ -1,7 +1,8 @@
-/* Registers the two scan nodes. */
-#ifndef STRATA_EXECUTOR_NODES_H
-#define STRATA_EXECUTOR_NODES_H
+/* Registers the two scan nodes and their executor hooks. Call each once, when the library loads. */
+#ifndef STRATA_PG_EXECUTOR_NODES_NODES_H
+#define STRATA_PG_EXECUTOR_NODES_NODES_H
 
+void change_batches_init(void);
 void query_node_init(void);
 void query_send_init(void);
 void query_store_init(void);

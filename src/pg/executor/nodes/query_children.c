@@ -10,6 +10,7 @@
 #include "executor/nodeSubplan.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/rel.h"
 
 #include "pg/executor/nodes/query_state.h"
 
@@ -20,10 +21,12 @@ static List *child_plans(const QueryState *state)
 
 static PlanState *start_child(QueryState *state, int position)
 {
+    Assert(!state->children[position]);
     EState *estate = state->base.ss.ps.state;
     MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
-    state->children[position] = ExecInitNode(list_nth(child_plans(state), position), estate,
-                                             state->eflags & ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
+    int unwanted = EXEC_FLAG_MARK | (position > 0 ? EXEC_FLAG_BACKWARD : 0);
+    state->children[position] =
+        ExecInitNode(list_nth(child_plans(state), position), estate, state->eflags & ~unwanted);
     MemoryContextSwitchTo(caller);
     return state->children[position];
 }
@@ -58,6 +61,39 @@ static bool has_init_plans(const Plan *plan)
     }
 }
 
+static bool list_scanned_tables(PlanState *node, void *tables)
+{
+    if (IsA(node, SeqScanState))
+        *(List **)tables =
+            lappend_oid(*(List **)tables, RelationGetRelid(((ScanState *)node)->ss_currentRelation));
+    return planstate_tree_walker(node, list_scanned_tables, tables);
+}
+
+/* Pruning keeps the parts' order. */
+static void keep_unpruned_parts(SourcePlan *source, PlanState *pruned)
+{
+    List *left = NIL, *attnums = NIL, *bounds = NIL;
+    list_scanned_tables(pruned, &left);
+    for (int i = 0; list_length(attnums) < list_length(left); i++) {
+        if (list_nth_oid(source->relids, i) != list_nth_oid(left, list_length(attnums)))
+            continue;
+        attnums = lappend(attnums, list_nth(source->attnums, i));
+        bounds = lappend(bounds, list_nth(source->bounds, i));
+    }
+    source->relids = left;
+    source->attnums = attnums;
+    source->bounds = bounds;
+}
+
+static SourcePlan *table_pruned_by(const QueryState *state, int position)
+{
+    ListCell *cell;
+    foreach (cell, state->plan->sources)
+        if (((SourcePlan *)lfirst(cell))->child == position && ((SourcePlan *)lfirst(cell))->relids)
+            return lfirst(cell);
+    return NULL;
+}
+
 /*
  * The first child shares its InitPlans with the program and the feeds. Starting it arms them, and one that
  * is armed after it has run yields NULL.
@@ -67,14 +103,20 @@ void query_children_begin(QueryState *state)
     int count = list_length(child_plans(state));
     state->children = palloc0(count * sizeof(PlanState *));
     state->child_was_read = palloc0(count * sizeof(bool));
-    for (int i = 1; i < count; i++)
-        state->base.custom_ps = lappend(state->base.custom_ps, start_child(state, i));
+    for (int i = 1; i < count; i++) {
+        SourcePlan *table = table_pruned_by(state, i);
+        if (table)
+            keep_unpruned_parts(table, start_child(state, i));
+        else
+            state->base.custom_ps = lappend(state->base.custom_ps, start_child(state, i));
+    }
     if (state->lacks_privilege || has_init_plans(linitial(child_plans(state))))
         start_child(state, 0);
 }
 
 PlanState *query_read_child(QueryState *state, int position)
 {
+    Assert(position >= 0 && position < list_length(child_plans(state)));
     PlanState *child = state->children[position] ? state->children[position] : start_child(state, position);
     MemoryContext caller = MemoryContextSwitchTo(child->state->es_query_cxt);
     state->base.custom_ps = list_append_unique_ptr(state->base.custom_ps, child);

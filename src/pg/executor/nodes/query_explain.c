@@ -25,23 +25,27 @@ void query_report_add(QueryReport *total, const QueryReport *report)
     total->residual_bytes += report->residual_bytes;
     total->bytes_left_on_host += report->bytes_left_on_host;
     total->bytes_spilled += report->bytes_spilled;
+    total->bytes_in_files = Max(total->bytes_in_files, report->bytes_in_files);
+    total->queued_ms += report->queued_ms;
+    total->passes_interpreted += report->passes_interpreted;
     total->waves += report->waves;
     total->partitions += report->partitions;
     total->rows_refined += report->rows_refined;
+    total->lookups += report->lookups;
     total->estimated_memory = Max(total->estimated_memory, report->estimated_memory);
     total->peak_memory = Max(total->peak_memory, report->peak_memory);
 }
 
-typedef enum Unit {
+typedef enum ExplainUnit {
     UNIT_COUNT,
     UNIT_BYTES,
     UNIT_MS,
-} Unit;
+} ExplainUnit;
 
 typedef struct Figure {
     const char *property; /* in structured formats */
     const char *word;     /* in text */
-    Unit unit;
+    ExplainUnit unit;
     double value;
 } Figure;
 
@@ -87,6 +91,7 @@ static void explain_passes(const QueryReport *report, ExplainState *explain)
 static void explain_report(const QueryReport *report, ExplainState *explain)
 {
     const Figure times[] = {
+        {"Queue Time", "queue", UNIT_MS, report->queued_ms},
         {"Load Time", "load", UNIT_MS, report->load_ms},
         {"Compile Time", "compile", UNIT_MS, report->compile_ms},
         {"Copy Time", "copy", UNIT_MS, report->copy_ms},
@@ -96,7 +101,9 @@ static void explain_report(const QueryReport *report, ExplainState *explain)
         {"Threads", "threads", UNIT_COUNT, report->threads},
         {"Passes", "passes", UNIT_COUNT, report->passes},
         {"Kernels Compiled", "kernels compiled", UNIT_COUNT, report->kernels_compiled},
+        {"Passes Interpreted", "interpreted", UNIT_COUNT, (double)report->passes_interpreted},
         {"Rows Refined", "rows refined", UNIT_COUNT, (double)report->rows_refined},
+        {"Lookups", "lookups", UNIT_COUNT, (double)report->lookups},
     };
     const Figure data[] = {
         {"Segments", "segments", UNIT_COUNT, (double)report->segments},
@@ -115,14 +122,16 @@ static void explain_report(const QueryReport *report, ExplainState *explain)
         {"Waves", "waves", UNIT_COUNT, report->waves},
         {"Partitions", "partitions", UNIT_COUNT, report->partitions},
         {"Bytes Spilled", "spilled", UNIT_BYTES, (double)report->bytes_spilled},
+        {"Temporary Files", "files", UNIT_BYTES, (double)report->bytes_in_files},
     };
     if (explain->timing)
         explain_figures(explain, "Time", times, lengthof(times));
     explain_figures(explain, "Work", work, lengthof(work));
     explain_figures(explain, "Data", data, lengthof(data));
     explain_figures(explain, "Memory", memory, lengthof(memory));
-    if (explain->format != EXPLAIN_FORMAT_TEXT ||
-        report->bytes_left_on_host + report->waves + report->partitions + report->bytes_spilled > 0)
+    bool overflowed = report->bytes_left_on_host || report->waves || report->partitions ||
+                      report->bytes_spilled || report->bytes_in_files;
+    if (explain->format != EXPLAIN_FORMAT_TEXT || overflowed)
         explain_figures(explain, "Overflow", overflow, lengthof(overflow));
     if (explain->verbose)
         explain_passes(report, explain);

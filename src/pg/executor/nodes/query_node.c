@@ -1,9 +1,9 @@
 /* The StrataQuery node: returns the engine's rows, or its child plan's if the engine gives none. */
 #include "postgres.h"
 
-#include "pg/executor/client/compat.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "pg/executor/client/compat.h"
 
 #include "pg/executor/nodes/nodes.h"
 #include "pg/executor/nodes/query_state.h"
@@ -25,20 +25,36 @@ static void begin_query(CustomScanState *node, EState *estate, int eflags)
     state->eflags = eflags;
     state->params = palloc0(list_length(state->plan->params) * sizeof(ExprState *));
     state->lacks_privilege = !may_call_all(state->plan->calls);
+    result_stream_init(&state->result, estate, eflags & (EXEC_FLAG_BACKWARD | EXEC_FLAG_REWIND));
     query_children_begin(state);
     if (!state->lacks_privilege)
         query_result_init(state);
 }
 
+/* After a concurrent update, a scan must yield just its row's new version. Only PostgreSQL's plan can. */
+static bool rechecks_rows(const QueryState *state)
+{
+    ListCell *cell;
+    foreach (cell, state->base.ss.ps.state->es_epq_active
+                       ? ((CustomScan *)state->base.ss.ps.plan)->custom_scan_tlist
+                       : NIL) {
+        const Expr *column = lfirst_node(TargetEntry, cell)->expr;
+        if (IsA(column, Var) && ((const Var *)column)->varattno <= 0)
+            return true;
+    }
+    return false;
+}
+
 static void run(QueryState *state)
 {
-    message_release(&state->result);
-    state->next_row = 0;
-    if (query_run(state)) {
+    result_stream_close(&state->result);
+    state->position = 0;
+    if (!rechecks_rows(state) && query_run(state)) {
         state->phase = PHASE_ANSWERED;
         state->answers++;
         return;
     }
+    result_stream_close(&state->result);
     state->phase = PHASE_FELL_BACK;
     state->fallbacks++;
     query_read_child(state, 0);
@@ -82,8 +98,8 @@ static TupleTableSlot *next_row(CustomScanState *node)
 static void rescan_query(CustomScanState *node)
 {
     QueryState *state = (QueryState *)node;
-    bool kept_no_rows = state->phase == PHASE_ANSWERED && state->result.body.data == NULL;
-    state->next_row = 0;
+    bool kept_no_rows = state->phase == PHASE_ANSWERED && !result_stream_can_rewind(&state->result);
+    state->position = 0;
     if (node->ss.ps.chgParam || kept_no_rows) {
         state->phase = PHASE_WAITING;
         query_children_rescan(state);
@@ -96,7 +112,7 @@ static void end_query(CustomScanState *node)
     QueryState *state = (QueryState *)node;
     for (int i = 0; i < list_length(((CustomScan *)node->ss.ps.plan)->custom_plans); i++)
         ExecEndNode(state->children[i]);
-    message_release(&state->result);
+    result_stream_close(&state->result);
 }
 
 static const CustomExecMethods query_methods = {
@@ -108,10 +124,14 @@ static const CustomExecMethods query_methods = {
     .ExplainCustomScan = query_explain,
 };
 
+bool query_is_node(const PlanState *node)
+{
+    return IsA(node, CustomScanState) && ((const CustomScanState *)node)->methods == &query_methods;
+}
+
 bool query_is_top(const QueryDesc *query)
 {
-    return IsA(query->planstate, CustomScanState) &&
-           ((CustomScanState *)query->planstate)->methods == &query_methods;
+    return query_is_node(query->planstate);
 }
 
 static Node *create_state(CustomScan *plan)

@@ -4,23 +4,24 @@
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
 
 #include "pg/executor/nodes/query_state.h"
 #include "pg/planner/expr/translate.h"
 
-#define VALIDATION_BATCH 256
-
-typedef struct FetchList {
+typedef struct ResultColumnList {
     List *fetches;
     ExprMap positions; /* by result_column() */
-} FetchList;
+} ResultColumnList;
 
-static int fetch_position(FetchList *list, const Var *column)
+static int fetch_position(ResultColumnList *list, const Var *column)
 {
     int position = expr_map_add(&list->positions, (const Node *)column, list_length(list->fetches));
     if (position == list_length(list->fetches)) {
-        Fetch *fetch = palloc(sizeof *fetch);
-        *fetch = (Fetch){column->varattno - 1, column->vartype, converter_for(column->vartype)};
+        ResultColumn *fetch = palloc(sizeof *fetch);
+        Oid element_type = is_result_list(column) ? get_element_type(column->vartype) : InvalidOid;
+        *fetch = (ResultColumn){column->varattno - 1, column->vartype,
+                                converter_for(element_type ? element_type : column->vartype), element_type};
         list->fetches = lappend(list->fetches, fetch);
     }
     return position;
@@ -35,15 +36,10 @@ static Node *refer_to_fetches(Node *node, void *list)
                                  column->varcollid);
 }
 
-static void release_result(void *message)
-{
-    message_release(message);
-}
-
 void query_result_init(QueryState *state)
 {
     PlanState *node = &state->base.ss.ps;
-    FetchList list = {0};
+    ResultColumnList list = {0};
     ListCell *cell;
     state->outputs = palloc0(list_length(state->plan->outputs) * sizeof(Output));
     foreach (cell, state->plan->outputs) {
@@ -58,34 +54,18 @@ void query_result_init(QueryState *state)
     TupleDesc descriptor = CreateTemplateTupleDesc(list_length(state->fetches));
     foreach (cell, state->fetches)
         TupleDescInitEntry(descriptor, (AttrNumber)(foreach_current_index(cell) + 1), NULL,
-                           ((Fetch *)lfirst(cell))->type, -1, 0);
+                           ((ResultColumn *)lfirst(cell))->type, -1, 0);
     state->fetched = ExecInitExtraTupleSlot(node->state, descriptor, &TTSOpsVirtual);
-    state->result_release = (MemoryContextCallback){.func = release_result, .arg = &state->result};
-    MemoryContextRegisterResetCallback(node->state->es_query_cxt, &state->result_release);
 }
 
-static bool batch_is_valid(const QueryState *state, const Rows *rows)
-{
-    ListCell *cell;
-    foreach (cell, state->fetches) {
-        const Fetch *fetch = lfirst(cell);
-        if (!rows_column_valid(rows, fetch->column, value_type_of(fetch->type)))
-            return false;
-    }
-    for (u64 i = 0; i < rows->count * rows->width; i++)
-        if (rows->values[i].state == VALUE_FAILED)
-            return false;
-    return true;
-}
-
-/* In batches, so that the passes over the columns read each row from memory only once. */
 bool query_result_is_valid(const QueryState *state)
 {
-    Rows batch = state->rows;
-    for (u64 first = 0; first < state->rows.count; first += VALIDATION_BATCH) {
-        batch.values = rows_value(&state->rows, first, 0);
-        batch.count = Min(state->rows.count - first, VALIDATION_BATCH);
-        if (!batch_is_valid(state, &batch))
+    const ResultStream *result = &state->result;
+    ListCell *cell;
+    foreach (cell, result->count ? state->fetches : NIL) {
+        const ResultColumn *fetch = lfirst(cell);
+        if ((u64)fetch->column >= result->width ||
+            result->columns[fetch->column].header.type != value_type_of(fetch->type))
             return false;
     }
     return true;
@@ -94,21 +74,35 @@ bool query_result_is_valid(const QueryState *state)
 static void fetch_row(QueryState *state)
 {
     TupleTableSlot *slot = ExecClearTuple(state->fetched);
+    ResultStream *result = &state->result;
+    result_stream_seek(result, state->position - 1);
     for (int i = 0; i < list_length(state->fetches); i++) {
-        const Fetch *fetch = list_nth(state->fetches, i);
-        const Value *value = rows_value(&state->rows, state->next_row, fetch->column);
-        slot->tts_isnull[i] = value->state != VALUE_PRESENT;
+        const ResultColumn *fetch = list_nth(state->fetches, i);
+        const BatchColumn *column = &result->columns[fetch->column];
+        Value value = batch_value(column, state->position - 1 - result->first);
+        slot->tts_isnull[i] = value.state != VALUE_PRESENT;
         slot->tts_values[i] =
-            slot->tts_isnull[i] ? 0 : convert_to_datum(&fetch->converter, &state->rows, value);
+            slot->tts_isnull[i] ? 0
+            : fetch->element_type
+                ? convert_list(&fetch->converter, fetch->element_type, column->bytes, &value)
+                : convert_to_datum(&fetch->converter, column->bytes, &value);
     }
     ExecStoreVirtualTuple(slot);
-    state->next_row++;
 }
 
-/* Fills the slot's arrays from per-tuple memory. */
+static bool move(QueryState *state, ScanDirection direction)
+{
+    if (ScanDirectionIsBackward(direction))
+        state->position -= state->position > 0;
+    else
+        state->position += state->position <= state->result.count;
+    return state->position > 0 && state->position <= state->result.count;
+}
+
 bool query_result_next(QueryState *state, TupleTableSlot *slot)
 {
-    if (state->next_row == state->rows.count)
+    Assert(state->phase == PHASE_ANSWERED && state->result.is_started);
+    if (!move(state, state->base.ss.ps.state->es_direction))
         return false;
     ExprContext *context = state->base.ss.ps.ps_ExprContext;
     MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);

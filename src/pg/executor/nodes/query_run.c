@@ -4,28 +4,41 @@
 #include "executor/executor.h"
 #include "utils/memutils.h"
 
+#include "pg/executor/client/fallback_log.h"
 #include "pg/executor/nodes/bounds.h"
-#include "pg/executor/nodes/fallback_log.h"
+#include "pg/executor/nodes/disclosure.h"
+#include "pg/executor/nodes/sources.h"
+#include "pg/executor/values/function_identity.h"
 #include "pg/executor/values/lookups.h"
 #include "pg/executor/values/params.h"
-#include "pg/executor/nodes/sources.h"
 #include "pg/planner/base/settings.h"
 
 /* A reason such as "a numeric column holds NaN" may be about rows that the role cannot select. */
 #define HIDDEN_REASON "the data is beyond the engine, or a row raises an error"
 
-typedef struct Run {
+typedef struct EngineRun {
     QueryState *state;
     OpenSource *sources;
     const char *obstacle;
     bool is_routine; /* the obstacle is no fault, and is not worth a line in the log */
     bool was_declined;
     Declined declined;
-} Run;
+} EngineRun;
 
 static bool gpu_answered_last;
 
-static bool write_query(Run *run, Conversation *conversation)
+static void write_param(EngineRun *run, Conversation *conversation, int param)
+{
+    QueryState *state = run->state;
+    run->obstacle =
+        param_add_rows(&state->base.ss.ps, list_nth(state->plan->params, param), &state->params[param],
+                       list_nth_int(state->plan->param_forms, param), &conversation->rows);
+    run->is_routine = run->obstacle != NULL;
+    if (!run->obstacle)
+        convert_flush_rows(&conversation->rows, &conversation->outgoing);
+}
+
+static bool write_query(EngineRun *run, Conversation *conversation)
 {
     QueryState *state = run->state;
     const QueryPlan *plan = state->plan;
@@ -34,26 +47,26 @@ static bool write_query(Run *run, Conversation *conversation)
         run->obstacle = "the role may not execute one of the program's functions";
         return false;
     }
-    client_write_header(message, state->prewarms);
+    client_write_header(message, state->prewarms                ? LOAD_ONLY
+                                 : sources_are_disclosed(state) ? LOAD_AS_NEEDED
+                                                                : LOAD_FIRST);
     Program program = bounds_permitted_program(state);
     program_write(message, &program);
     for (int i = 0; i < list_length(plan->params); i++) {
-        run->obstacle = param_add_rows(&state->base.ss.ps, list_nth(plan->params, i), &state->params[i],
-                                       list_nth_int(plan->param_forms, i), &conversation->rows);
+        if (param_must_wait(&state->base.ss.ps, list_nth(plan->params, i)))
+            rows_write(message, &(Rows){0});
+        else
+            write_param(run, conversation, i);
         if (run->obstacle)
             return false;
-        convert_flush_rows(&conversation->rows, message);
     }
-    for (int i = 0; i < list_length(plan->functions); i++) {
-        Id128 identity = function_identity(list_nth(plan->functions, i));
-        writer_put(message, &identity, sizeof identity);
-    }
+    functions_describe(plan, message);
     sources_describe(state, run->sources, message);
     query_store_describe(state, message);
     return true;
 }
 
-static void send_answers(Run *run, Conversation *conversation)
+static void send_answers(EngineRun *run, Conversation *conversation)
 {
     QueryState *state = run->state;
     Reader *request = &conversation->incoming.body;
@@ -70,8 +83,17 @@ static void send_answers(Run *run, Conversation *conversation)
         convert_flush_rows(&conversation->rows, &conversation->outgoing);
 }
 
+static void send_param(EngineRun *run, Conversation *conversation)
+{
+    u64 param = reader_u64(&conversation->incoming.body);
+    if (conversation->incoming.body.failed || param >= (u64)list_length(run->state->plan->params))
+        run->obstacle = "the engine asked for an invalid parameter";
+    else
+        write_param(run, conversation, (int)param);
+}
+
 /* Writes the reply to a request, and returns its kind. */
-static MessageKind serve_request(Run *run, Conversation *conversation)
+static MessageKind serve_request(EngineRun *run, Conversation *conversation)
 {
     switch (conversation->incoming.kind) {
     case MESSAGE_NEED_SEGMENTS:
@@ -86,44 +108,34 @@ static MessageKind serve_request(Run *run, Conversation *conversation)
     case MESSAGE_EVALUATE:
         send_answers(run, conversation);
         return MESSAGE_ROWS;
+    case MESSAGE_NEED_PARAM:
+        send_param(run, conversation);
+        return MESSAGE_ROWS;
     default:
         run->obstacle = "the engine sent an unexpected message";
         return MESSAGE_ROWS;
     }
 }
 
-/* Another query may reuse the window before these rows are read. */
-static void keep_rows(Run *run, Message *message)
-{
-    if (!message_keep(message)) {
-        run->obstacle = "the backend has no memory for the result";
-        return;
-    }
-    rows_read(&message->body, &run->state->rows);
-    run->state->result = *message;
-    *message = (Message){0};
-}
-
-static bool take_result(Run *run, Message *message)
+/* Only a statement's top node is soon done with the channel, so any other gives it back if it can. */
+static bool take_result(EngineRun *run, Conversation *conversation)
 {
     QueryState *state = run->state;
-    const QueryReport *report = reader_take(&message->body, 1, sizeof *report);
-    Reader in_place = message->body;
-    if (!rows_read(&in_place, &state->rows) || (!state->prewarms && !query_result_is_valid(state))) {
+    ResultStream *result = &state->result;
+    const QueryReport *report = reader_take(&conversation->incoming.body, 1, sizeof *report);
+    if (!report ||
+        (!state->prewarms && !(result_stream_start(result, conversation) && query_result_is_valid(state)))) {
         run->obstacle = "the engine sent an invalid result";
         return false;
     }
     query_report_add(&state->report, report);
     gpu_answered_last = report->processor == PROCESSOR_GPU;
-    if (query_send_rows(state)) {
-        state->rows = (Rows){0};
-        state->next_row = 0;
-    } else
-        keep_rows(run, message);
+    if (result->end == result->count && !state->read_whole_by)
+        result_stream_detach(result);
     return true;
 }
 
-static bool take_decline(Run *run, Message *message)
+static bool take_decline(EngineRun *run, Message *message)
 {
     const Declined *declined = reader_take(&message->body, 1, sizeof *declined);
     if (!declined) {
@@ -139,7 +151,7 @@ static bool take_decline(Run *run, Message *message)
 
 static bool talk(Conversation *conversation, void *context)
 {
-    Run *run = context;
+    EngineRun *run = context;
     if (!write_query(run, conversation)) {
         run->is_routine = true;
         return true;
@@ -151,7 +163,7 @@ static bool talk(Conversation *conversation, void *context)
             return false;
         }
         if (conversation->incoming.kind == MESSAGE_RESULT)
-            return take_result(run, &conversation->incoming);
+            return take_result(run, conversation);
         if (conversation->incoming.kind == MESSAGE_DECLINED)
             return take_decline(run, &conversation->incoming);
     }
@@ -159,7 +171,7 @@ static bool talk(Conversation *conversation, void *context)
 }
 
 /* Raises an error where PostgreSQL's own plan is no remedy, or is not wanted. */
-static void report_obstacle(const Run *run)
+static void report_obstacle(const EngineRun *run)
 {
     if (run->was_declined && run->declined.reason == DECLINE_NO_GPU)
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -188,18 +200,21 @@ static void report_obstacle(const Run *run)
             errhidestmt(true));
     strlcpy(run->state->fallback_reason, reason, sizeof run->state->fallback_reason);
     fallback_log_add(run->obstacle);
+    query_fallback_add(run->obstacle, false, statement_is_disclosed(run->state->base.ss.ps.state));
 }
 
 bool query_run(QueryState *state)
 {
+    Assert(state->phase == PHASE_WAITING && !state->result.is_started);
     MemoryContext memory =
         AllocSetContextCreate(CurrentMemoryContext, "strata query", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(memory);
-    Run run = {.state = state, .sources = sources_open(state)};
+    EngineRun run = {.state = state, .sources = sources_open(state)};
     client_converse(palloc(sizeof(Conversation)), talk, &run);
     bool answered = !run.obstacle;
     if (!answered)
         report_obstacle(&run);
+    query_store_finish(state);
     sources_close(state, run.sources);
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(memory);

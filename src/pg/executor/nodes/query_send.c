@@ -10,9 +10,9 @@
 #include "tcop/pquery.h"
 #include "utils/memutils.h"
 
-#include "pg/executor/values/data_row.h"
 #include "pg/executor/nodes/nodes.h"
 #include "pg/executor/nodes/query_state.h"
+#include "pg/executor/values/data_row.h"
 
 static ExecutorRun_hook_type next_run_hook;
 static DestReceiver plain_receiver;
@@ -22,7 +22,17 @@ static void on_executor_run(QueryDesc *query, ScanDirection direction, uint64 co
     if (query_is_top(query))
         ((QueryState *)query->planstate)->read_whole_by =
             count == 0 && ScanDirectionIsForward(direction) ? query : NULL;
-    (next_run_hook ? next_run_hook : standard_ExecutorRun)(query, direction, count RUN_ONCE_ARGUMENT);
+    PG_TRY();
+    {
+        (next_run_hook ? next_run_hook : standard_ExecutorRun)(query, direction, count RUN_ONCE_ARGUMENT);
+        result_streams_pause(query->estate, count == 0);
+    }
+    PG_CATCH();
+    {
+        result_streams_abandon(query->estate);
+        PG_RE_THROW();
+    }
+    PG_END_TRY();
 }
 
 void query_send_init(void)
@@ -60,10 +70,11 @@ static RowField *choose_fields(const QueryState *state)
             return NULL;
         if (entry->resjunk)
             continue;
-        const Fetch *fetch =
+        const ResultColumn *fetch =
             list_nth(state->fetches, state->outputs[((Var *)entry->expr)->varattno - 1].fetch);
         int format = ActivePortal->formats ? ActivePortal->formats[count] : 0;
-        if (fetch->type != TupleDescAttr(columns, count)->atttypid || (format != 0 && format != 1))
+        if (fetch->element_type || fetch->type != TupleDescAttr(columns, count)->atttypid ||
+            (format != 0 && format != 1))
             return NULL;
         fields[count++] = data_row_field(fetch->column, fetch->type, format == 1);
     }
@@ -76,9 +87,11 @@ static void send_rows(QueryState *state, RowField *fields, int field_count)
     initStringInfo(&buffer);
     MemoryContext scratch = state->base.ss.ps.ps_ExprContext->ecxt_per_tuple_memory;
     MemoryContext caller = MemoryContextSwitchTo(scratch);
-    for (; state->next_row < state->rows.count; state->next_row++) {
+    for (; state->position < state->result.count; state->position++) {
         CHECK_FOR_INTERRUPTS();
-        data_row_send(&buffer, fields, field_count, &state->rows, state->next_row);
+        result_stream_seek(&state->result, state->position);
+        data_row_send(&buffer, fields, field_count, state->result.columns,
+                      state->position - state->result.first);
         state->base.ss.ps.state->es_processed++;
         MemoryContextReset(scratch);
     }
@@ -86,14 +99,14 @@ static void send_rows(QueryState *state, RowField *fields, int field_count)
 }
 
 /* An empty result is left alone: PostgreSQL asks nothing of the columns' types before the first row. */
-bool query_send_rows(QueryState *state)
+void query_send_rows(QueryState *state)
 {
+    Assert(state->phase == PHASE_ANSWERED && state->read_whole_by);
     RowField *fields =
-        state->next_row < state->rows.count && rows_go_to_client(state) ? choose_fields(state) : NULL;
+        state->position < state->result.count && rows_go_to_client(state) ? choose_fields(state) : NULL;
     if (fields) {
         elog(DEBUG2, "strata sends the rows itself");
         send_rows(state, fields, state->read_whole_by->tupDesc->natts);
     }
     state->read_whole_by = NULL;
-    return fields != NULL;
 }

@@ -8,23 +8,31 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "pg/executor/nodes/insert_target.h"
 #include "pg/executor/nodes/nodes.h"
 #include "pg/executor/nodes/query_state.h"
 #include "pg/planner/paths/store_path.h"
 #include "pg/table/column/column_builder.h"
 #include "pg/table/column/column_options.h"
-#include "pg/table/segment/handler.h"
-#include "pg/table/segment/segment_import.h"
+#include "pg/table/page/access_method.h"
+#include "pg/table/write/modify.h"
 
 static ExecutorStart_hook_type next_start_hook;
 
-/* Only the top node of the statement that creates the table may write to it. */
+/* Only the top node of the statement that creates or refreshes the table may write to it. */
 static void on_executor_start(QueryDesc *query, int eflags)
 {
-    IntoClause *into = query->dest && query->dest->mydest == DestIntoRel ? store_path_take_into() : NULL;
+    CommandDest destination = query->dest ? query->dest->mydest : DestNone;
+    FilledTable filled = destination == DestIntoRel || destination == DestTransientRel
+                             ? store_path_take_table()
+                             : (FilledTable){0};
     (next_start_hook ? next_start_hook : standard_ExecutorStart)(query, eflags);
-    if (into && query_is_top(query))
-        ((QueryState *)query->planstate)->storing.into = into;
+
+    PlanState *top = query->planstate;
+    if (query_is_top(query))
+        ((QueryState *)top)->storing = (Storing){.into = filled.created, .refreshed = filled.refreshed};
+    else if (IsA(top, ModifyTableState) && query_is_node(outerPlanState(top)))
+        ((QueryState *)outerPlanState(top))->storing.insert = (ModifyTableState *)top;
 }
 
 void query_store_init(void)
@@ -33,14 +41,20 @@ void query_store_init(void)
     ExecutorStart_hook = on_executor_start;
 }
 
-/* A new table exists by the time its first row is asked for. */
+/* A new table exists by the time its first row is asked for. REFRESH fills one named after the view. */
 static Oid target_table(const QueryState *state)
 {
-    const IntoClause *into = state->storing.into;
-    if (!into || state->plan->store.width == 0)
+    const Storing *storing = &state->storing;
+    Oid relid = InvalidOid;
+    if (storing->insert || state->plan->store.width == 0)
         return state->plan->store.table;
-    Oid relid = get_relname_relid(into->rel->relname, RangeVarGetCreationNamespace(into->rel));
-    return relid_is_strata(relid) ? relid : InvalidOid;
+    if (storing->into)
+        relid =
+            get_relname_relid(storing->into->rel->relname, RangeVarGetCreationNamespace(storing->into->rel));
+    else if (OidIsValid(storing->refreshed))
+        relid = get_relname_relid(psprintf("pg_temp_%u", storing->refreshed),
+                                  get_rel_namespace(storing->refreshed));
+    return OidIsValid(relid) && relid_is_strata(relid) ? relid : InvalidOid;
 }
 
 static StoreColumn describe_column(const QueryState *state, Relation table, int index,
@@ -65,9 +79,16 @@ void query_store_describe(QueryState *state, Writer *message)
     Relation table = table_open(state->storing.table, NoLock);
     if (RelationGetNumberOfAttributes(table) != store->width)
         elog(ERROR, "the columns of \"%s\" are not those of the plan", RelationGetRelationName(table));
+    /* The loader sorts the rows of a REFRESH. */
+    if (!state->storing.insert && column_order_get(table) != NIL) {
+        state->storing.table = InvalidOid;
+        table_close(table, NoLock);
+        return;
+    }
     StoreTarget target = {store->width, store->condition, MIN_STORED_ROWS, GROUP_MAX_BYTES, VALUE_OVERHEAD};
     writer_put(message, &target, sizeof target);
-    const ChunkEntry *model = segment_import_model(table);
+    const ChunkEntry *model =
+        relation_is_strata(table) ? segment_import_model(table) : palloc0(store->width * sizeof *model);
     for (int i = 0; i < store->width; i++) {
         StoreColumn column = describe_column(state, table, i, &model[i]);
         writer_put(message, &column, sizeof column);
@@ -98,14 +119,20 @@ static EncodedSegment read_segment(QueryState *state, Reader *body)
 static void write_segments(QueryState *state, Reader body)
 {
     EState *estate = state->base.ss.ps.state;
-    CommandId command = state->storing.into ? GetCurrentCommandId(true) : estate->es_output_cid;
     MemoryContext memory =
         AllocSetContextCreate(CurrentMemoryContext, "strata segment", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(memory);
     Relation table = table_open(state->storing.table, NoLock);
     for (u64 left = reader_u64(&body); left > 0; left--) {
         EncodedSegment segment = read_segment(state, &body);
-        modify_insert_segment(table, &segment, command);
+        uint32 group;
+        if (state->storing.insert && !state->storing.target)
+            state->storing.target = insert_target_open(state->storing.insert);
+        if (state->storing.target)
+            insert_target_put(state->storing.target, &segment);
+        else
+            modify_insert_segment(table, &segment, GetCurrentCommandId(true),
+                                  state->storing.into ? 0 : TABLE_INSERT_FROZEN, &group);
         state->storing.segments++;
         state->storing.rows += segment.rows;
         estate->es_processed += state->plan->store.sets_tag ? segment.rows : 0;
@@ -138,4 +165,10 @@ void query_store_check_unwritten(const QueryState *state, const char *obstacle)
                 errmsg("the strata engine failed while filling table \"%s\": %s",
                        get_rel_name(state->storing.table), obstacle),
                 errhint("Run the statement again, or set strata.engine to \"off\"."));
+}
+
+void query_store_finish(QueryState *state)
+{
+    if (state->storing.target)
+        insert_target_finish(state->storing.target);
 }

@@ -1,24 +1,25 @@
 /* The StrataScan node: a table scan in the backend that reads only the columns and segments it needs. */
 #include "postgres.h"
 
-#include <math.h>
-
-#include "access/sysattr.h"
+#include "access/parallel.h"
 #include "access/tableam.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
 
 #include "pg/executor/client/compat.h"
-#include "pg/executor/values/convert.h"
+#include "pg/executor/client/fallback_log.h"
 #include "pg/executor/nodes/disclosure.h"
 #include "pg/executor/nodes/nodes.h"
-#include "pg/executor/nodes/trap.h"
-#include "common/plane/float_code.h"
+#include "pg/executor/values/column_range.h"
+#include "pg/executor/values/trap.h"
 #include "pg/planner/emit/query_plan.h"
 #include "pg/planner/native/scan_path.h"
+#include "pg/table/scan/scan_columns.h"
 #include "pg/table/scan/table_scan.h"
+
+/* A scan of fewer rows is quick enough without the engine, and too quick to be worth a write to the log. */
+#define MIN_LOGGED_ROWS 10000
 
 typedef struct TableScanState {
     CustomScanState base;
@@ -27,23 +28,13 @@ typedef struct TableScanState {
     Bitmapset *output_columns;
     List *bounds;     /* ExprStates */
     bool is_narrowed; /* the scan has its columns, and ranges for the current Params */
+    Node *awaited;    /* a bound that has no range yet, since no row has made its InitPlan run */
+    uint64 rows_read;
 } TableScanState;
 
 static List *plan_private(const CustomScanState *node, ScanPrivate item)
 {
     return list_nth(((CustomScan *)node->ss.ps.plan)->custom_private, item);
-}
-
-static Bitmapset *columns_in(List *expressions, const Scan *plan, int column_count)
-{
-    Bitmapset *used = NULL;
-    Bitmapset *columns = NULL;
-    pull_varattnos((Node *)expressions, plan->scanrelid, &used);
-    for (int attnum = 1; attnum <= column_count; attnum++)
-        if (bms_is_member(-FirstLowInvalidHeapAttributeNumber, used) ||
-            bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, used))
-            columns = bms_add_member(columns, attnum);
-    return columns;
 }
 
 /* PostgreSQL has compiled the expressions for a virtual slot, so they are compiled again for the table's. */
@@ -57,47 +48,13 @@ static void begin_scan(CustomScanState *node, EState *estate, int eflags)
     ExecAssignScanProjectionInfo(&node->ss);
     node->ss.ps.qual = NULL;
     state->filter = ExecInitQual(plan->scan.plan.qual, &node->ss.ps);
-    /* With ranges, EXPLAIN ANALYZE's "Rows Removed by Filter" would count the hidden rows inside them. */
-    if (!estate->es_instrument || table_is_disclosed(RelationGetRelid(relation)))
+    /* With ranges, EXPLAIN ANALYZE and the statistics views would count the hidden rows inside them. */
+    if (plan->custom_exprs && table_is_disclosed(RelationGetRelid(relation)))
         state->bounds = ExecInitExprList(plan->custom_exprs, &node->ss.ps);
     /* The target list is final only now: the planner may put a projection into a finished node. */
     int column_count = RelationGetNumberOfAttributes(relation);
-    state->filter_columns = columns_in(plan->scan.plan.qual, &plan->scan, column_count);
-    state->output_columns = columns_in(plan->scan.plan.targetlist, &plan->scan, column_count);
-}
-
-/* A zero stands for both zeros, whose codes are neighbours. */
-static bool float_range(double value, bool single, ColumnRange *range)
-{
-    union {
-        float real;
-        u32 bits;
-    } narrow = {(float)value};
-    union {
-        double real;
-        u64 bits;
-    } wide = {value};
-    i64 code = single ? float4_bits_to_code(narrow.bits) : float8_bits_to_code(wide.bits);
-    range->min = value == 0 && !signbit(value) ? code - 1 : code;
-    range->max = value == 0 && signbit(value) ? code + 1 : code;
-    return !isnan(value);
-}
-
-/* The codes of values equal to `datum`. False if there is no telling. */
-static bool range_of_value(Oid type, Datum datum, ColumnRange *range)
-{
-    Converter converter = converter_for(type);
-    i128 digits;
-    if (converter.column_class == COLUMN_FLOAT4)
-        return float_range(DatumGetFloat4(datum), true, range);
-    if (converter.column_class == COLUMN_FLOAT8)
-        return float_range(DatumGetFloat8(datum), false, range);
-    if (converter.column_class != COLUMN_NUMERIC)
-        digits = convert_integer(&converter, datum);
-    else if (!numeric_to_scaled(DatumGetNumeric(datum), &digits, &range->scale))
-        return false;
-    range->min = range->max = (i64)digits;
-    return digits > I64_MIN && digits < I64_MAX;
+    state->filter_columns = scan_columns_in(plan->scan.plan.qual, &plan->scan, column_count);
+    state->output_columns = scan_columns_in(plan->scan.plan.targetlist, &plan->scan, column_count);
 }
 
 /* Ranges include their ends. The quals still see every row that the scan returns. */
@@ -108,19 +65,18 @@ static void narrow_scan(TableScanState *state)
     MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
     ColumnRange *ranges = palloc(list_length(state->bounds) * sizeof *ranges);
     int count = 0;
+    state->awaited = NULL;
     for (int i = 0; i < list_length(state->bounds); i++) {
         ExprState *bound = list_nth(state->bounds, i);
         ExprKind comparison = list_nth_int(plan_private(node, SCAN_PRIVATE_COMPARISONS), i);
         ColumnRange range = {.attnum = (AttrNumber)list_nth_int(plan_private(node, SCAN_PRIVATE_BOUNDED), i)};
         NullableDatum datum;
-        if (!trap_evaluate_if_contained(bound, context, &datum) || datum.isnull ||
-            !range_of_value(exprType((Node *)bound->expr), datum.value, &range))
-            continue;
-        if (comparison == EXPR_LT || comparison == EXPR_LE)
-            range.min = I64_MIN;
-        else if (comparison != EXPR_EQ)
-            range.max = I64_MAX;
-        ranges[count++] = range;
+        if (list_nth_int(plan_private(node, SCAN_PRIVATE_EARLY), i))
+            ExecEvalExpr(bound, context, &datum.isnull);
+        if (!state->awaited && trap_awaits_init_plan((Node *)bound->expr, context))
+            state->awaited = (Node *)bound->expr;
+        if (column_range_evaluate(bound, comparison, context, &range))
+            ranges[count++] = range;
     }
     MemoryContextSwitchTo(caller);
     table_scan_set_ranges(node->ss.ss_currentScanDesc, ranges, count);
@@ -151,6 +107,9 @@ static TupleTableSlot *read_row(ScanState *node)
         narrow_scan(state);
     TupleTableSlot *slot = node->ss_ScanTupleSlot;
     while (table_scan_getnextslot(node->ss_currentScanDesc, estate->es_direction, slot)) {
+        state->rows_read++;
+        if (state->awaited && !trap_awaits_init_plan(state->awaited, node->ps.ps_ExprContext))
+            narrow_scan(state);
         if (passes_filter(node, slot)) {
             table_scan_complete_row(node->ss_currentScanDesc, slot);
             return slot;
@@ -175,8 +134,18 @@ static void rescan(CustomScanState *node)
     ExecScanReScan(&node->ss);
 }
 
+/* How far a scan gets may depend on the rows of any of the statement's tables. */
+static void log_obstacles(const CustomScanState *node)
+{
+    ListCell *cell;
+    foreach (cell, plan_private(node, SCAN_PRIVATE_OBSTACLES))
+        query_fallback_add(strVal(lfirst(cell)), true, statement_is_disclosed(node->ss.ps.state));
+}
+
 static void end_scan(CustomScanState *node)
 {
+    if (((TableScanState *)node)->rows_read >= MIN_LOGGED_ROWS && !IsParallelWorker())
+        log_obstacles(node);
     ExecClearTuple(node->ss.ss_ScanTupleSlot);
     if (node->ss.ss_currentScanDesc)
         table_endscan(node->ss.ss_currentScanDesc);

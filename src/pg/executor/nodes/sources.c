@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "catalog/heap.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
@@ -9,6 +10,7 @@
 #include "pg/executor/nodes/cache_key.h"
 #include "pg/executor/nodes/disclosure.h"
 #include "pg/executor/nodes/sources.h"
+#include "pg/executor/values/column_range.h"
 #include "pg/table/scan/table_snapshot.h"
 
 /* A feed is collected whole, in the backend's memory. */
@@ -29,6 +31,26 @@ struct OpenSource {
     OpenPart *parts;
 };
 
+/* The pages that are read would tell a role what the rows hold that it cannot see. */
+static void narrow_part(QueryState *state, const OpenPart *part, const List *bounds)
+{
+    if (bounds == NIL || !table_is_disclosed(RelationGetRelid(part->relation)))
+        return;
+    ColumnRange *ranges = palloc(list_length(bounds) * sizeof *ranges);
+    int count = 0;
+    ListCell *cell;
+    foreach (cell, bounds) {
+        const List *bound = lfirst(cell);
+        ranges[count] = (ColumnRange){.attnum = (AttrNumber)intVal(linitial(bound))};
+        count +=
+            column_range_evaluate(ExecInitExpr(lthird(bound), &state->base.ss.ps), intVal(lsecond(bound)),
+                                  state->base.ss.ps.ps_ExprContext, &ranges[count]);
+    }
+    uint32 skipped = table_snapshot_narrow(part->snapshot, ranges, count);
+    state->report.segments += skipped;
+    state->report.segments_skipped += skipped;
+}
+
 OpenSource *sources_open(QueryState *state)
 {
     OpenSource *sources = palloc0(list_length(state->plan->sources) * sizeof *sources);
@@ -46,6 +68,8 @@ OpenSource *sources_open(QueryState *state)
             sources[i].parts[j] =
                 (OpenPart){relation, table_snapshot_take(relation, state->base.ss.ps.state->es_snapshot),
                            list_nth(plan->attnums, j)};
+            if (plan->bounds)
+                narrow_part(state, &sources[i].parts[j], list_nth(plan->bounds, j));
         }
     }
     return sources;
@@ -69,15 +93,19 @@ bool sources_are_disclosed(const QueryState *state)
     return true;
 }
 
+static const FormData_pg_attribute *attribute_of(const OpenPart *part, int column)
+{
+    AttrNumber attnum = (AttrNumber)list_nth_int(part->attnums, column);
+    return attnum < 0 ? SystemAttributeDefinition(attnum)
+                      : TupleDescAttr(RelationGetDescr(part->relation), attnum - 1);
+}
+
 static void describe_dictionaries(const OpenSource *source, int column_count, Writer *message)
 {
     const OpenPart *part = source->part_count > 0 ? &source->parts[0] : NULL;
     Oid root = part ? cache_root_of(RelationGetRelid(part->relation)) : InvalidOid;
     for (int column = 0; column < column_count; column++)
-        writer_put_u64(message,
-                       part ? cache_key_of(root, TupleDescAttr(RelationGetDescr(part->relation),
-                                                               list_nth_int(part->attnums, column) - 1))
-                            : (u64)column + 1);
+        writer_put_u64(message, part ? cache_key_of(root, attribute_of(part, column)) : (u64)column + 1);
 }
 
 void sources_describe(const QueryState *state, const OpenSource *sources, Writer *message)

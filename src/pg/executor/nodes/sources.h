@@ -1,19 +1,22 @@
 /* Gives the engine what it asks of a query's sources: segments, chunks and fed rows. */
-#ifndef STRATA_EXECUTOR_SOURCES_H
-#define STRATA_EXECUTOR_SOURCES_H
+#ifndef STRATA_PG_EXECUTOR_NODES_SOURCES_H
+#define STRATA_PG_EXECUTOR_NODES_SOURCES_H
 
 #include "pg/executor/nodes/query_state.h"
 
 typedef struct OpenSource OpenSource;
 
-/* Takes the snapshots of every table, in CurrentMemoryContext. */
+/*
+ * An array by source, in CurrentMemoryContext, with each table as the executor's snapshot sees it. Closing
+ * keeps the tables' locks; after an error the resource owner closes them.
+ */
 OpenSource *sources_open(QueryState *state);
 void sources_close(const QueryState *state, OpenSource *sources);
 
-/* The last part of MESSAGE_QUERY. */
+/* The part of MESSAGE_QUERY that follows the functions' identities. */
 void sources_describe(const QueryState *state, const OpenSource *sources, Writer *message);
 
-/* Each answers the incoming request, and returns NULL or what stops it. */
+/* Each checks the incoming request, writes its answer to `outgoing`, and returns NULL or what stops it. */
 const char *sources_send_segments(const QueryState *state, OpenSource *sources, Conversation *conversation);
 const char *sources_send_chunks(const QueryState *state, OpenSource *sources, Conversation *conversation);
 const char *sources_send_feed(QueryState *state, Conversation *conversation);

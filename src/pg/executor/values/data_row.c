@@ -75,6 +75,11 @@ static void write_bytes(StringInfo message, const char *bytes, Size length)
 
 static void write_decimal(StringInfo message, int64 digits, int scale)
 {
+    if (scale_is_special(scale)) {
+        pq_sendint32(message, strlen(special_numeric_name(scale)));
+        appendStringInfoString(message, special_numeric_name(scale));
+        return;
+    }
     char *start = open_field(message, MAX_NUMBER_BYTES), *first = start + (digits < 0);
     *start = '-';
     int count = pg_ulltoa_n(digits < 0 ? -(uint64)digits : (uint64)digits, first);
@@ -103,26 +108,28 @@ static void write_by_function(StringInfo message, RowField *field, Datum datum)
     write_bytes(message, text, strlen(text));
 }
 
-static void write_field(StringInfo message, RowField *field, const Rows *rows, const Value *value)
+static void write_field(StringInfo message, RowField *field, const char *bytes, const Value *value)
 {
     if (value->state != VALUE_PRESENT) {
         open_field(message, 0);
         close_field(message, -1);
-    } else if (field->form == FIELD_INTEGER)
+    } else if (field->form == FIELD_INTEGER && !value->is_long)
         write_decimal(message, (int64)value->low, 0);
-    else if (field->form == FIELD_DECIMAL && value_exact(value) == (int64)value->low)
+    else if (field->form == FIELD_DECIMAL && !value->is_long && value_exact(value) == (int64)value->low)
         write_decimal(message, (int64)value->low, value->scale);
     else if (field->form == FIELD_BYTES)
-        write_bytes(message, rows->bytes + value->offset, value->length);
+        write_bytes(message, bytes + value->offset, value->length);
     else
-        write_by_function(message, field, convert_to_datum(&field->converter, rows, value));
+        write_by_function(message, field, convert_to_datum(&field->converter, bytes, value));
 }
 
-void data_row_send(StringInfo message, RowField *fields, int field_count, const Rows *rows, u64 row)
+void data_row_send(StringInfo message, RowField *fields, int field_count, const BatchColumn *columns, u64 row)
 {
     pq_beginmessage_reuse(message, DATA_ROW);
     pq_writeint16(message, field_count);
-    for (RowField *field = fields; field < fields + field_count; field++)
-        write_field(message, field, rows, rows_value(rows, row, field->column));
+    for (RowField *field = fields; field < fields + field_count; field++) {
+        Value value = batch_value(&columns[field->column], row);
+        write_field(message, field, columns[field->column].bytes, &value);
+    }
     pq_endmessage_reuse(message);
 }

@@ -1,15 +1,15 @@
 /* Evaluates a program's lookup and ranking functions for the engine. */
-#ifndef STRATA_EXECUTOR_FUNCTIONS_H
-#define STRATA_EXECUTOR_FUNCTIONS_H
+#ifndef STRATA_PG_EXECUTOR_VALUES_LOOKUPS_H
+#define STRATA_PG_EXECUTOR_VALUES_LOOKUPS_H
 
 #include "nodes/execnodes.h"
 
 #include "common/program/value.h"
 
-/* A name for the function's answers, or none if they can change from query to query. */
-Id128 function_identity(Node *function);
-
-/* Adds a row to `answers` for each argument, raising none of their errors. Returns NULL, or what stops it. */
+/*
+ * Adds a row to the empty `answers` for each of the first rows of arguments, at least one. An error or a
+ * notice becomes VALUE_FAILED. `function` is one of the plan's. Returns NULL, or what stops it.
+ */
 const char *function_answer(PlanState *node, Node *function, const Rows *arguments, RowsBuilder *answers);
 
 #endif

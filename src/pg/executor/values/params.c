@@ -7,10 +7,17 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 
+#include "pg/executor/values/automata.h"
+#include "pg/executor/values/case_table.h"
 #include "pg/executor/values/convert.h"
 #include "pg/executor/values/params.h"
-#include "pg/executor/nodes/trap.h"
+#include "pg/executor/values/trap.h"
 #include "pg/executor/values/zone_table.h"
+
+bool param_must_wait(const PlanState *node, Expr *expr)
+{
+    return !IsA(expr, Const) && !trap_can_evaluate((Node *)expr, node->ps_ExprContext);
+}
 
 static bool evaluate(PlanState *node, Expr *expr, ExprState **state, NullableDatum *result)
 {
@@ -23,7 +30,10 @@ static bool evaluate(PlanState *node, Expr *expr, ExprState **state, NullableDat
         *state = ExecInitExpr(expr, node);
         MemoryContextSwitchTo(caller);
     }
-    return trap_evaluate_if_contained(*state, node->ps_ExprContext, result);
+    if (!param_must_wait(node, expr))
+        return trap_evaluate(*state, node->ps_ExprContext, result);
+    result->value = ExecEvalExprSwitchContext(*state, node->ps_ExprContext, &result->isnull);
+    return true;
 }
 
 static void add_elements(RowsBuilder *rows, ArrayType *array, bool trimmed)
@@ -40,8 +50,28 @@ static void add_elements(RowsBuilder *rows, ArrayType *array, bool trimmed)
     }
 }
 
+typedef struct Preparation {
+    ParamForm form;
+    Oid collation;
+    Datum *value;
+} Preparation;
+
+static void prepare(void *argument)
+{
+    const Preparation *wanted = argument;
+    ParamForm form = wanted->form;
+    if (form >= PARAM_FORM_LOWER_CASE)
+        *wanted->value = PointerGetDatum(case_table_for(wanted->collation, form == PARAM_FORM_UPPER_CASE));
+    else
+        *wanted->value = PointerGetDatum(
+            automata_for(DatumGetTextPP(*wanted->value), wanted->collation,
+                         form == PARAM_FORM_CASELESS_MATCHER || form == PARAM_FORM_CASELESS_DISSECTOR,
+                         form >= PARAM_FORM_DISSECTOR));
+}
+
 const char *param_add_rows(PlanState *node, Expr *expr, ExprState **state, ParamForm form, RowsBuilder *rows)
 {
+    Assert(rows->count == 0);
     NullableDatum datum;
     Oid type = exprType((Node *)expr);
     bool evaluated = evaluate(node, expr, state, &datum);
@@ -54,13 +84,15 @@ const char *param_add_rows(PlanState *node, Expr *expr, ExprState **state, Param
                    : "a time zone has no table of offsets";
     }
 
-    /* PostgreSQL tests a condition on no column before it reads any row, and so raises even if there is none.
-     */
+    /* PostgreSQL tests a condition on no column before it reads any row, and so raises even if there
+     * is none. */
     if (!evaluated && type == BOOLOID)
         return "a condition on no column raises an error";
 
     rows->width = 1;
-    if (present && form != PARAM_FORM_SCALAR) {
+    if (present && form >= PARAM_FORM_MATCHER)
+        evaluated = trap_run(prepare, &(Preparation){form, exprCollation((Node *)expr), &datum.value});
+    if (present && (form == PARAM_FORM_ARRAY || form == PARAM_FORM_TRIMMED_ARRAY)) {
         add_elements(rows, DatumGetArrayTypeP(datum.value), form == PARAM_FORM_TRIMMED_ARRAY);
         return NULL;
     }

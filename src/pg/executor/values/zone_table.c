@@ -5,7 +5,7 @@
 #include "utils/builtins.h"
 
 #include "pg/executor/client/compat.h"
-#include "pg/executor/nodes/trap.h"
+#include "pg/executor/values/trap.h"
 #include "pg/executor/values/zone_table.h"
 #include "pg/planner/emit/builder.h"
 

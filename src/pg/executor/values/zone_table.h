@@ -1,6 +1,6 @@
 /* A time zone's offsets from UTC, as rows for EXPR_STEP. */
-#ifndef STRATA_EXECUTOR_ZONE_TABLE_H
-#define STRATA_EXECUTOR_ZONE_TABLE_H
+#ifndef STRATA_PG_EXECUTOR_VALUES_ZONE_TABLE_H
+#define STRATA_PG_EXECUTOR_VALUES_ZONE_TABLE_H
 
 #include "common/program/value.h"
 

@@ -4,6 +4,7 @@
 #include "catalog/pg_aggregate.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
 #include "utils/float.h"
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
@@ -16,6 +17,7 @@
 /* PostgreSQL's avg also sums squares, and raises an error if those overflow. */
 #define MAX_SQUARABLE 1e140
 
+#define ADDEND_LEVELS 6
 #define QUOTIENT_SEARCH_NODES 100
 
 static const AggregateRule rules[] = {
@@ -27,6 +29,9 @@ static const AggregateRule rules[] = {
     {"bool_and", FAMILY_MIN},
     {"every", FAMILY_MIN},
     {"bool_or", FAMILY_MAX},
+    {"bit_and", FAMILY_BIT_AND},
+    {"bit_or", FAMILY_BIT_OR},
+    {"bit_xor", FAMILY_BIT_XOR},
     {"var_pop", FAMILY_SPREAD},
     {"var_samp", FAMILY_SPREAD, .sample = true},
     {"variance", FAMILY_SPREAD, .sample = true},
@@ -35,6 +40,9 @@ static const AggregateRule rules[] = {
     {"stddev", FAMILY_SPREAD, .sample = true, .root = true},
     {"percentile_cont", FAMILY_PERCENTILE, .continuous = true},
     {"percentile_disc", FAMILY_PERCENTILE},
+    {"mode", FAMILY_MODE},
+    {"string_agg", FAMILY_STRING},
+    {"array_agg", FAMILY_ARRAY},
 };
 
 static Node *input_of(const Aggref *aggref)
@@ -42,36 +50,64 @@ static Node *input_of(const Aggref *aggref)
     return aggref->args ? (Node *)linitial_node(TargetEntry, aggref->args)->expr : NULL;
 }
 
-static bool takes_input(AggregateFamily family, const Aggref *aggref)
+/* Can the engine apply its DISTINCT and its ORDER BY? */
+static bool takes_clauses(const AggregateRule *rule, const Aggref *aggref)
 {
-    if (family == FAMILY_COUNT)
+    if (aggregate_row_fields(aggref))
         return true;
-    TypeKind kind = expr_kind(input_of(aggref));
+    ListCell *cell;
+    foreach (cell, aggref->aggdistinct     ? aggref->aggdistinct
+                   : rule_is_ordered(rule) ? aggref->aggorder
+                                           : NIL) {
+        SortGroupClause *clause = lfirst(cell);
+        Node *key = get_sortgroupclause_expr(clause, aggref->args);
+        if ((rule_is_ordered(rule) && sort_key_obstacle(key, clause->sortop)) ||
+            ((aggref->aggdistinct || rule->family == FAMILY_MODE) && loose_key_obstacle(key, clause->eqop)))
+            return false;
+    }
+    /* ORDER BY changes nothing but the rounding of floats, and that is why people write it. */
+    return rule_is_ordered(rule) || !aggref->aggorder || expr_kind(input_of(aggref)) != KIND_FLOAT;
+}
+
+static bool takes_input(const AggregateRule *rule, const Aggref *aggref)
+{
+    AggregateFamily family = rule->family;
+    if (family == FAMILY_COUNT || family == FAMILY_STRING)
+        return true;
+    if (family == FAMILY_ARRAY)
+        return aggregate_is_array(aggref->aggfnoid);
+    Node *input = input_of(aggref);
+    TypeKind kind = expr_kind(input);
+    if (family == FAMILY_MIN || family == FAMILY_MAX)
+        return value_type_of(exprType(input)) == TYPE_BYTES ||
+               (kind != KIND_OPAQUE && kind != KIND_UNORDERED);
     if (kind == KIND_INTERVAL)
-        return family != FAMILY_PERCENTILE && interval_is_difference(input_of(aggref));
-    if (family == FAMILY_PERCENTILE)
-        return kind_is_number(kind) || kind_is_moment(kind) || kind == KIND_TIME;
-    return family == FAMILY_MIN || family == FAMILY_MAX || kind_is_number(kind);
+        return family < FAMILY_SPREAD || (family >= FAMILY_PERCENTILE && !rule->continuous);
+    return family >= FAMILY_PERCENTILE || kind_is_number(kind);
+}
+
+static const AggregateRule *native_rule(const Aggref *aggref)
+{
+    const char *name = get_func_name(aggref->aggfnoid);
+    for (const AggregateRule *rule = rules; rule < rules + lengthof(rules); rule++)
+        if (strcmp(name, rule->name) == 0)
+            return takes_input(rule, aggref) && takes_clauses(rule, aggref) ? rule : NULL;
+    return paired_rule(aggref);
 }
 
 const AggregateRule *aggregate_rule(const Aggref *aggref)
 {
-    if (aggref->aggsplit != AGGSPLIT_SIMPLE || list_length(aggref->args) > 1)
+    if (aggref->aggsplit != AGGSPLIT_SIMPLE)
         return NULL;
-    if (!is_built_in(aggref->aggfnoid))
-        return bounds_rule(aggref);
-    const char *name = get_func_name(aggref->aggfnoid);
-    for (Size i = 0; i < lengthof(rules); i++)
-        if (strcmp(name, rules[i].name) == 0)
-            return takes_input(rules[i].family, aggref) ? &rules[i] : NULL;
-    return NULL;
+    const AggregateRule *rule = is_built_in(aggref->aggfnoid) ? native_rule(aggref) : bounds_rule(aggref);
+    return rule ? rule : foreign_rule(aggref);
 }
 
 /* Variance ignores a shift, and sums of squares lose less near zero. */
 static i32 centred(Translator *translator, Node *input, i32 value)
 {
     ProgramBuilder *builder = translator->builder;
-    double centre = domain_narrow_centre(translator->root, input);
+    double centre = column_narrow_centre(translator->root, input);
     if (centre == 0)
         return value;
     /* The subtraction is exact for values within a factor of two of the centre. */
@@ -98,42 +134,60 @@ bool is_unrounded_quotient(const ProgramBuilder *builder, i32 value)
     return holds_quotient(&builder->program, &builder->program.exprs[value], &(int){QUOTIENT_SEARCH_NODES});
 }
 
-static i32 extreme_input(Translator *translator, const AggregateRule *rule, Node *input, i32 value)
+/* A float sum is approximate already, so a GPU's own logarithms and the like may feed it. */
+static i32 as_addend(ProgramBuilder *builder, i32 value, int levels)
 {
-    ProgramBuilder *builder = translator->builder;
-    if (emitted_type(builder, value) == TYPE_BYTES && !domain_is_small(translator, input))
-        return builder_refuse(builder, "%s of text of many distinct values is not supported", rule->name);
-    if (is_unrounded_quotient(builder, value))
-        return builder_refuse(builder, "%s of an unrounded numeric quotient is not supported", rule->name);
-    return value;
+    if (value == NONE || levels == 0 || emitted_type(builder, value) != TYPE_FLOAT8)
+        return value;
+    ProgramExpr expr = *emitted(builder, value);
+    bool is_math = expr.kind == EXPR_MATH;
+    if (!is_math && expr.kind != EXPR_IF && expr.kind != EXPR_OR_ELSE &&
+        (expr.kind < EXPR_ADD || expr.kind > EXPR_ABS))
+        return value;
+    i32 operands[3];
+    for (int i = 0; i < expr.args.count; i++)
+        operands[i] = as_addend(builder, emitted_operand(builder, value, i), is_math ? 0 : levels - 1);
+    return emit(builder, expr.kind, expr.type, operands, expr.args.count,
+                expr.value | (is_math ? MATH_MAY_DIFFER : 0));
+}
+
+static bool is_extreme_difference(const Aggref *aggref)
+{
+    return aggregate_is_extreme(aggref) && !aggref->aggdistinct && interval_is_difference(input_of(aggref));
 }
 
 static i32 translate_input(Translator *translator, const AggregateRule *rule, const Aggref *aggref)
 {
     Node *input = input_of(aggref);
-    if (!input)
+    if (!input || aggregate_row_fields(aggref))
         return emit_integer(translator->builder, 1);
-    if (expr_kind(input) == KIND_INTERVAL && interval_is_difference(input))
+    if (is_extreme_difference(aggref) ||
+        (rule->family == FAMILY_COUNT && !aggref->aggdistinct && interval_is_difference(input)))
         return interval_length(translator, input);
     i32 value = translate_expr(translator, input);
-    if (value != NONE && (rule->family == FAMILY_MIN || rule->family == FAMILY_MAX))
-        return extreme_input(translator, rule, input, value);
+    if ((rule->family == FAMILY_SUM || rule->family == FAMILY_AVG) && !aggref->aggdistinct)
+        return as_addend(translator->builder, value, ADDEND_LEVELS);
     return rule->family == FAMILY_SPREAD && expr_kind(input) == KIND_FLOAT && !aggref->aggdistinct
                ? centred(translator, input, value)
                : value;
 }
 
-i32 aggregate_argument(Translator *translator, Aggref *aggref)
+i32 aggregate_filtered(Translator *translator, const Aggref *aggref, i32 value)
 {
     ProgramBuilder *builder = translator->builder;
-    const AggregateRule *rule = aggregate_rule(aggref);
-    if (!rule)
-        return builder_refuse(builder, "aggregate %s is not supported", format_procedure(aggref->aggfnoid));
-    i32 value = translate_input(translator, rule, aggref);
     if (!aggref->aggfilter || value == NONE)
         return value;
     return emit_if(builder, translate_expr(translator, (Node *)aggref->aggfilter), value,
                    emit_null(builder, emitted_type(builder, value)));
+}
+
+i32 aggregate_argument(Translator *translator, Aggref *aggref)
+{
+    const AggregateRule *rule = aggregate_rule(aggref);
+    if (!rule)
+        return builder_refuse(translator->builder, "aggregate %s is not supported",
+                              format_procedure(aggref->aggfnoid));
+    return aggregate_filtered(translator, aggref, translate_input(translator, rule, aggref));
 }
 
 void add_part(AggregateSplit *split, AggregateKind kind, i32 argument, Oid type)
@@ -170,41 +224,61 @@ static void split_moments(ProgramBuilder *builder, AggregateSplit *split, i32 ar
     }
 }
 
-/* `length` is a difference of timestamps, whose days and time add up apart. */
-static void split_interval(ProgramBuilder *builder, AggregateSplit *split, AggregateFamily family, i32 length)
+/* Months, days and time add up apart. A FILTER is applied to each, so that no interval has to be built. */
+static void split_interval(ProgramBuilder *builder, AggregateSplit *split, i32 value)
 {
-    if (family == FAMILY_MIN || family == FAMILY_MAX) {
-        add_part(split, family == FAMILY_MIN ? AGGREGATE_MIN : AGGREGATE_MAX, length, INT8OID);
-        return;
-    }
-    add_part(split, AGGREGATE_SUM, emit_with(builder, EXPR_QUOTIENT, length, USECS_PER_DAY), INT8OID);
-    add_part(split, AGGREGATE_SUM, emit_with(builder, EXPR_MOD, length, USECS_PER_DAY), INT8OID);
-    if (family == FAMILY_AVG)
-        add_part(split, AGGREGATE_COUNT, length, INT8OID);
+    bool is_filtered = emitted_is(builder, value, EXPR_IF) &&
+                       emitted_is(builder, emitted_operand(builder, value, 2), EXPR_NULL);
+    IntervalParts parts = interval_parts(builder, is_filtered ? emitted_operand(builder, value, 1) : value);
+    i32 counts = emit_not_null(builder, parts.time);
+    if (is_filtered)
+        counts = emit_binary(
+            builder, EXPR_AND,
+            emit_coalesce(builder, emitted_operand(builder, value, 0), emit_bool(builder, false)), counts);
+    i32 addends[] = {parts.months, parts.days, parts.time};
+    for (Size i = 0; i < lengthof(addends); i++)
+        add_part(split, AGGREGATE_SUM,
+                 emit_if(builder, counts, part_value(builder, addends[i]), emit_null(builder, TYPE_EXACT)),
+                 NUMERICOID);
+    add_part(split, AGGREGATE_COUNT, split->parts[2].argument, INT8OID);
 }
 
 bool aggregate_split(ProgramBuilder *builder, Aggref *aggref, i32 argument, AggregateSplit *split)
 {
     const AggregateRule *rule = aggregate_rule(aggref);
     *split = (AggregateSplit){.aggref = aggref};
-    if (!rule || rule->family == FAMILY_PERCENTILE || aggref->aggorder) {
+    if (!rule || rule_is_ordered(rule) || rule->family == FAMILY_PAIRED ||
+        (aggref->aggorder && rule->bounds)) {
         builder_refuse(builder, "aggregate %s is not supported in this form",
                        format_procedure(aggref->aggfnoid));
         return false;
     }
     if (rule->bounds)
         bounds_split(builder, split, rule->family, argument);
-    else if (aggref->aggtype == INTERVALOID)
-        split_interval(builder, split, rule->family, argument);
+    else if (is_extreme_difference(aggref))
+        add_part(split, aggregate_extreme_kind(aggref), argument, NUMERICOID);
+    else if (aggref->aggtype == INTERVALOID && !aggregate_is_extreme(aggref))
+        split_interval(builder, split, argument);
     else if (rule->family == FAMILY_COUNT || rule->family == FAMILY_SUM)
         add_part(split, rule->family == FAMILY_SUM ? AGGREGATE_SUM : AGGREGATE_COUNT, argument,
                  aggref->aggtype);
     else if (rule->family == FAMILY_MIN || rule->family == FAMILY_MAX)
         add_part(split, rule->family == FAMILY_MIN ? AGGREGATE_MIN : AGGREGATE_MAX,
                  ordered_form(builder, argument, aggref->aggtype, aggref->inputcollid), aggref->aggtype);
+    else if (rule->family >= FAMILY_BIT_AND && rule->family <= FAMILY_BIT_XOR)
+        add_part(split, AGGREGATE_BIT_AND + (rule->family - FAMILY_BIT_AND), argument, aggref->aggtype);
     else
         split_moments(builder, split, argument, rule->family == FAMILY_SPREAD);
     return split->parts[0].argument != NONE;
+}
+
+bool aggregate_split_rows(Translator *translator, Aggref *aggref, AggregateSplit *split)
+{
+    const AggregateRule *rule = aggregate_rule(aggref);
+    if (rule && rule->family == FAMILY_PAIRED)
+        return paired_split(translator, aggref, split);
+    i32 argument = aggregate_argument(translator, aggref);
+    return argument != NONE && aggregate_split(translator->builder, aggref, argument, split);
 }
 
 i32 aggregate_recombined(ProgramBuilder *builder, const AggregatePart *part, i32 column)
@@ -215,35 +289,51 @@ i32 aggregate_recombined(ProgramBuilder *builder, const AggregatePart *part, i32
     return emit(builder, EXPR_COLLATE, TYPE_BYTES, &column, 1, argument->value);
 }
 
-bool aggregate_percentile(Translator *translator, Aggref *aggref, i32 *fraction_param, i32 *continuous)
+static const char *inputs_obstacle(Translator *trial, const Aggref *aggref, List *operands)
 {
-    const AggregateRule *rule = aggregate_rule(aggref);
-    if (!rule || rule->family != FAMILY_PERCENTILE)
-        return false;
-    Node *fraction = linitial(aggref->aggdirectargs);
-    Oid ascending = lookup_type_cache(exprType(input_of(aggref)), TYPECACHE_LT_OPR)->lt_opr;
-    if (exprType(fraction) != FLOAT8OID || !expr_is_constant(translator, fraction) ||
-        linitial_node(SortGroupClause, aggref->aggorder)->sortop != ascending)
-        return false;
-    *fraction_param = translate_param(translator, fraction, PARAM_FORM_SCALAR);
-    *continuous = rule->continuous;
-    return *fraction_param != NONE;
+    ListCell *cell;
+    foreach (cell, operands)
+        if (aggregate_filtered(trial, aggref, translate_expr(trial, lfirst(cell))) == NONE)
+            return trial->builder->obstacle;
+    return NULL;
+}
+
+static const char *ordered_obstacle(Translator *trial, const Aggref *aggref)
+{
+    if (aggregate_is_foreign(aggref))
+        return inputs_obstacle(trial, aggref, aggregate_listed_values(aggref));
+    const char *obstacle = inputs_obstacle(trial, aggref, get_tlist_exprs(aggref->args, true));
+    Node *fraction = aggref->aggdirectargs ? linitial(aggref->aggdirectargs) : NULL;
+    if (!obstacle && fraction && (exprType(fraction) != FLOAT8OID || !expr_is_constant(trial, fraction)))
+        return "a percentile whose fraction varies";
+    return obstacle;
+}
+
+static const char *row_fields_obstacle(Translator *trial, const Aggref *aggref)
+{
+    const char *obstacle = inputs_obstacle(trial, aggref, aggregate_row_fields(aggref));
+    ListCell *cell;
+    foreach (cell, aggregate_row_fields(aggref))
+        if (!obstacle)
+            obstacle = loose_key_obstacle(
+                lfirst(cell), lookup_type_cache(exprType(lfirst(cell)), TYPECACHE_EQ_OPR)->eq_opr);
+    return obstacle;
 }
 
 const char *aggregate_obstacle(PlannerInfo *root, Aggref *aggref)
 {
     Translator trial = trial_translator(root);
+    if (aggregate_is_ordered(aggref))
+        return ordered_obstacle(&trial, aggref);
     AggregateSplit split;
-    i32 fraction;
-    i32 continuous;
+    if (!aggregate_split_rows(&trial, aggref, &split))
+        return trial.builder->obstacle;
+    return aggregate_row_fields(aggref) ? row_fields_obstacle(&trial, aggref) : NULL;
+}
+
+bool aggregate_reads_quotient(PlannerInfo *root, Aggref *aggref)
+{
+    Translator trial = trial_translator(root);
     i32 argument = aggregate_argument(&trial, aggref);
-    if (argument == NONE)
-        return trial.builder->obstacle;
-    if (aggregate_percentile(&trial, aggref, &fraction, &continuous))
-        return NULL;
-    if (!aggregate_split(trial.builder, aggref, argument, &split))
-        return trial.builder->obstacle;
-    if (!aggref->aggdistinct)
-        return NULL;
-    return group_key_obstacle(input_of(aggref), linitial_node(SortGroupClause, aggref->aggdistinct)->eqop);
+    return argument != NONE && is_unrounded_quotient(trial.builder, argument);
 }

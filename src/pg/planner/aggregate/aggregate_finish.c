@@ -1,15 +1,15 @@
 /* Computes an aggregate's value from its parts, in the program or in the backend. */
 #include "postgres.h"
 
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/timestamp.h"
 
 #include "pg/planner/aggregate/aggregate_rule.h"
 #include "pg/planner/aggregate/bounds.h"
 #include "pg/planner/expr/internal.h"
-
-/* A float variance is declined if cancellation leaves less than this share of its sum of squares. */
-#define MIN_SURVIVING_SHARE 1e-6
 
 /* With these digits beyond twice the scale, rounding a square root again cannot change it. */
 #define ROOT_GUARD_DIGITS 60
@@ -58,9 +58,23 @@ static i32 finish_average(ProgramBuilder *builder, const i32 *parts)
 bool aggregate_needs_backend(const Aggref *aggref)
 {
     const AggregateRule *rule = aggregate_rule(aggref);
-    return rule &&
-           (rule->bounds || aggref->aggtype == INTERVALOID || (aggref->aggtype == NUMERICOID && rule->root) ||
-            (rule->family == FAMILY_PERCENTILE && type_is_array(aggref->aggtype)));
+    return rule && (rule->bounds || (rule->family == FAMILY_PERCENTILE &&
+                                     exprType(linitial(aggref->aggdirectargs)) != FLOAT8OID));
+}
+
+static i32 finish_by_lookup(ProgramBuilder *builder, const AggregateSplit *split, const i32 *parts)
+{
+    List *arguments = NIL, *operands = NIL;
+    for (int i = 0; i < split->count; i++) {
+        arguments = lappend(arguments, lookup_argument(i, split->parts[i].type, -1, InvalidOid));
+        operands = lappend_int(operands, parts[i]);
+    }
+    return emit_lookup(builder, (Node *)aggregate_finish_in_backend(split, arguments), operands);
+}
+
+static bool is_interval_of_parts(const AggregateSplit *split)
+{
+    return split->aggref->aggtype == INTERVALOID && split->parts[0].type != INTERVALOID;
 }
 
 i32 aggregate_finish(ProgramBuilder *builder, const AggregateSplit *split, const i32 *parts)
@@ -69,11 +83,43 @@ i32 aggregate_finish(ProgramBuilder *builder, const AggregateSplit *split, const
     Oid type = split->aggref->aggtype;
     if (aggregate_needs_backend(split->aggref))
         return builder_refuse(builder, "this %s can only be a result", rule->name);
-    if (rule->family == FAMILY_AVG)
-        return finish_average(builder, parts);
-    if (rule->family == FAMILY_SPREAD)
-        return finish_spread(builder, rule, parts);
+    if (rule->family >= FAMILY_ARRAY)
+        return foreign_finish(builder, split->aggref, parts, split->count);
+    if (is_interval_of_parts(split))
+        return finish_by_lookup(builder, split, parts);
+    if (rule->family == FAMILY_PAIRED)
+        return paired_finish(builder, split->aggref, parts);
+    if (rule->family == FAMILY_AVG || rule->family == FAMILY_SPREAD) {
+        i32 value =
+            rule->family == FAMILY_AVG ? finish_average(builder, parts) : finish_spread(builder, rule, parts);
+        return type == NUMERICOID
+                   ? emit_binary(builder, EXPR_OR_ELSE, value, finish_by_lookup(builder, split, parts))
+                   : value;
+    }
     return rule->family == FAMILY_SUM && type == INT8OID ? emit_fit(builder, parts[0], 64) : parts[0];
+}
+
+/* A float average refuses large addends instead. */
+bool aggregate_may_overflow(const Aggref *aggref)
+{
+    AggregateFamily family = aggregate_rule(aggref)->family;
+    if (aggref->aggtype == INTERVALOID)
+        return family == FAMILY_SUM || family == FAMILY_AVG;
+    return family == FAMILY_SUM && (aggref->aggtype == FLOAT4OID || aggref->aggtype == FLOAT8OID);
+}
+
+i32 aggregate_fits(ProgramBuilder *builder, const AggregateSplit *split, const i32 *parts)
+{
+    static const int interval_bits[] = {32, 32, 64};
+    if (!is_interval_of_parts(split))
+        return emit_binary(builder, EXPR_GE, parts[0], parts[0]);
+
+    i32 fits = emit_bool(builder, true);
+    for (Size i = 0; i < lengthof(interval_bits); i++)
+        fits = emit_binary(
+            builder, EXPR_AND, fits,
+            emit_binary(builder, EXPR_GE, emit_fit(builder, parts[i], interval_bits[i]), parts[i]));
+    return fits;
 }
 
 static Node *root_at_same_scale(Node *value)
@@ -98,24 +144,32 @@ static Node *numeric_spread(const AggregateRule *rule, List *parts)
     return make_if(CALL(F_NUMERIC_GT, freedom, zero), spread, NULL);
 }
 
-/* Seconds are a float8, which holds an hour's microseconds exactly. */
-static Node *interval_from(Node *days, Node *time)
+static Node *times_unit(Interval unit, Node *count)
 {
-    Node *zero = make_int4(0);
-    Node *hours = CALL(F_INT4_INT8, CALL(F_INT8DIV, time, make_int8(USECS_PER_HOUR)));
-    Node *seconds = CALL(F_FLOAT8DIV, CALL(F_FLOAT8_INT8, CALL(F_INT8MOD, time, make_int8(USECS_PER_HOUR))),
-                         make_float8(USECS_PER_SEC));
-    return CALL(F_MAKE_INTERVAL, zero, zero, zero, CALL(F_INT4_INT8, days), hours, zero, seconds);
+    Interval *copy = memcpy(palloc(sizeof unit), &unit, sizeof unit);
+    Node *constant =
+        (Node *)makeConst(INTERVALOID, -1, InvalidOid, sizeof unit, IntervalPGetDatum(copy), false, false);
+    return CALL(F_INTERVAL_MUL, constant, CALL(F_FLOAT8_NUMERIC, count));
+}
+
+/* An overflow raises the error that a sum does. Time comes in halves, since a factor is a float8. */
+static Node *interval_from(Node *months, Node *days, Node *time)
+{
+    const int64 half = INT64CONST(1) << 32;
+    Node *high = times_unit((Interval){.time = half}, CALL(F_DIV, time, make_decimal(half, 0)));
+    Node *low = times_unit((Interval){.time = 1}, CALL(F_NUMERIC_MOD, time, make_decimal(half, 0)));
+    Node *dates = CALL(F_INTERVAL_PL, times_unit((Interval){.month = 1}, months),
+                       times_unit((Interval){.day = 1}, days));
+    return CALL(F_INTERVAL_PL, dates, CALL(F_INTERVAL_PL, high, low));
 }
 
 static Node *interval_result(const AggregateRule *rule, List *parts)
 {
-    Node *first = linitial(parts);
+    Node *first = linitial(parts), *day = make_decimal(USECS_PER_DAY, 0);
     if (rule->family == FAMILY_MIN || rule->family == FAMILY_MAX)
-        return interval_from(CALL(F_INT8DIV, first, make_int8(USECS_PER_DAY)),
-                             CALL(F_INT8MOD, first, make_int8(USECS_PER_DAY)));
-    Node *sum = interval_from(first, lsecond(parts));
-    return rule->family == FAMILY_SUM ? sum : CALL(F_INTERVAL_DIV, sum, CALL(F_FLOAT8_INT8, lthird(parts)));
+        return interval_from(make_decimal(0, 0), CALL(F_DIV, first, day), CALL(F_NUMERIC_MOD, first, day));
+    Node *sum = interval_from(first, lsecond(parts), lthird(parts));
+    return rule->family == FAMILY_SUM ? sum : CALL(F_INTERVAL_DIV, sum, CALL(F_FLOAT8_INT8, lfourth(parts)));
 }
 
 static Node *average(Oid type, List *parts)
@@ -129,7 +183,8 @@ static Node *average(Oid type, List *parts)
 
 bool aggregate_needs_program(const Aggref *aggref)
 {
-    return aggref->aggtype == FLOAT8OID && aggregate_rule(aggref)->family == FAMILY_SPREAD;
+    AggregateFamily family = aggregate_rule(aggref)->family;
+    return family == FAMILY_PAIRED || (aggref->aggtype == FLOAT8OID && family == FAMILY_SPREAD);
 }
 
 Expr *aggregate_finish_in_backend(const AggregateSplit *split, List *parts)
@@ -138,7 +193,7 @@ Expr *aggregate_finish_in_backend(const AggregateSplit *split, List *parts)
     Oid type = split->aggref->aggtype;
     if (rule->bounds)
         return bounds_finish(rule->family, parts);
-    if (type == INTERVALOID)
+    if (is_interval_of_parts(split))
         return (Expr *)interval_result(rule, parts);
     if (rule->family == FAMILY_AVG)
         return (Expr *)average(type, parts);

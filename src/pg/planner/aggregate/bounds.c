@@ -20,8 +20,8 @@
 
 #define EXTENSION_NAME "strata" /* and its schema's */
 
-/* The parts of a sum (four) and of an average (all), in the order that their finishing functions take them.
- */
+/* The parts of a sum (four) and of an average (all), in the order that their finishing functions
+ * take them. */
 typedef enum TotalPart {
     TOTAL_ESTIMATED, /* how many values there may be; 0 if the pipeline is exact */
     TOTAL_LOW,
@@ -39,12 +39,12 @@ typedef enum ExtremePart {
     EXTREME_OPPOSITE, /* the greatest that any row may be, for when none is certain */
 } ExtremePart;
 
-typedef struct Estimate {
+typedef struct BoundsArgument {
     i32 certain;
     i32 low;
     i32 high;
     Oid type;
-} Estimate;
+} BoundsArgument;
 
 static const AggregateRule rules[] = {
     {"count_bounds", FAMILY_COUNT, .bounds = true}, {"sum_bounds", FAMILY_SUM, .bounds = true},
@@ -97,7 +97,7 @@ static void split_count(ProgramBuilder *builder, AggregateSplit *split, i32 argu
     add_part(split, AGGREGATE_COUNT, emit_unary(builder, EXPR_LEAST, presence), INT8OID);
 }
 
-static void split_extreme(ProgramBuilder *builder, AggregateSplit *split, const Estimate *value,
+static void split_extreme(ProgramBuilder *builder, AggregateSplit *split, const BoundsArgument *value,
                           bool greatest)
 {
     AggregateKind kind = greatest ? AGGREGATE_MAX : AGGREGATE_MIN;
@@ -107,7 +107,7 @@ static void split_extreme(ProgramBuilder *builder, AggregateSplit *split, const 
     add_part(split, greatest ? AGGREGATE_MIN : AGGREGATE_MAX, inner, value->type);
 }
 
-static i32 float_size(ProgramBuilder *builder, const Estimate *value)
+static i32 float_size(ProgramBuilder *builder, const BoundsArgument *value)
 {
     if (value->type != FLOAT8OID)
         return emit_null(builder, TYPE_FLOAT8);
@@ -116,8 +116,8 @@ static i32 float_size(ProgramBuilder *builder, const Estimate *value)
 }
 
 /* `in_low` and `in_high` pick the rows of each sum. */
-static void split_total(ProgramBuilder *builder, AggregateSplit *split, const Estimate *value, i32 in_low,
-                        i32 in_high)
+static void split_total(ProgramBuilder *builder, AggregateSplit *split, const BoundsArgument *value,
+                        i32 in_low, i32 in_high)
 {
     i32 approximates = emit(builder, EXPR_APPROXIMATES, TYPE_BOOL, NULL, 0, 0);
     add_part(split, AGGREGATE_COUNT, only_if(builder, approximates, value->low), INT8OID);
@@ -127,7 +127,7 @@ static void split_total(ProgramBuilder *builder, AggregateSplit *split, const Es
 }
 
 /* A doubtful row counts only where it widens the range. */
-static void split_sum(ProgramBuilder *builder, AggregateSplit *split, const Estimate *value)
+static void split_sum(ProgramBuilder *builder, AggregateSplit *split, const BoundsArgument *value)
 {
     i32 zero = value->type == FLOAT8OID ? emit_float(builder, 0) : emit_integer(builder, 0);
     i32 lowers = emit_binary(builder, EXPR_LT, value->low, zero);
@@ -136,7 +136,7 @@ static void split_sum(ProgramBuilder *builder, AggregateSplit *split, const Esti
                 emit_binary(builder, EXPR_OR, value->certain, raises));
 }
 
-static void split_average(ProgramBuilder *builder, AggregateSplit *split, const Estimate *value,
+static void split_average(ProgramBuilder *builder, AggregateSplit *split, const BoundsArgument *value,
                           bool long_digits)
 {
     split_total(builder, split, value, value->certain, value->certain);
@@ -159,8 +159,8 @@ void bounds_split(ProgramBuilder *builder, AggregateSplit *split, AggregateFamil
     bool floats = emitted_type(builder, argument) != TYPE_EXACT;
     if (floats && family == FAMILY_AVG)
         argument = squarable(builder, argument);
-    Estimate value = {emit_certain(builder, argument), emit_unary(builder, EXPR_LEAST, argument),
-                      emit_unary(builder, EXPR_GREATEST, argument), floats ? FLOAT8OID : NUMERICOID};
+    BoundsArgument value = {emit_certain(builder, argument), emit_unary(builder, EXPR_LEAST, argument),
+                            emit_unary(builder, EXPR_GREATEST, argument), floats ? FLOAT8OID : NUMERICOID};
     if (family == FAMILY_SUM)
         split_sum(builder, split, &value);
     else if (family == FAMILY_AVG)

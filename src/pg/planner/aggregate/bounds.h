@@ -1,6 +1,6 @@
 /* Splits and finishes strata.count_bounds, sum_bounds, avg_bounds, min_bounds and max_bounds. */
-#ifndef STRATA_PLANNER_EXPR_BOUNDS_H
-#define STRATA_PLANNER_EXPR_BOUNDS_H
+#ifndef STRATA_PG_PLANNER_AGGREGATE_BOUNDS_H
+#define STRATA_PG_PLANNER_AGGREGATE_BOUNDS_H
 
 #include "pg/planner/aggregate/aggregate_rule.h"
 

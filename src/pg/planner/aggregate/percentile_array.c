@@ -7,8 +7,8 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
-#include "pg/planner/base/nodes.h"
 #include "pg/planner/aggregate/percentile_array.h"
+#include "pg/planner/base/nodes.h"
 
 static Oid single_form(Oid function)
 {

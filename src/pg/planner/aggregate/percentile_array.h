@@ -1,6 +1,6 @@
 /* percentile_cont(ARRAY[...]) and percentile_disc(ARRAY[...]), as one percentile for each fraction. */
-#ifndef STRATA_PLANNER_PERCENTILE_ARRAY_H
-#define STRATA_PLANNER_PERCENTILE_ARRAY_H
+#ifndef STRATA_PG_PLANNER_AGGREGATE_PERCENTILE_ARRAY_H
+#define STRATA_PG_PLANNER_AGGREGATE_PERCENTILE_ARRAY_H
 
 #include "nodes/primnodes.h"
 

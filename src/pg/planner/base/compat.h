@@ -1,7 +1,9 @@
 /* What differs between the planners of PostgreSQL 15 to 18. */
-#ifndef STRATA_PLANNER_COMPAT_H
-#define STRATA_PLANNER_COMPAT_H
+#ifndef STRATA_PG_PLANNER_BASE_COMPAT_H
+#define STRATA_PG_PLANNER_BASE_COMPAT_H
 
+#include "access/tupdesc.h"
+#include "nodes/makefuncs.h"
 #include "nodes/pathnodes.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
@@ -27,19 +29,32 @@ static inline List *query_group_clause(const PlannerInfo *root)
 #endif
 }
 
-/* The value at which a rising window function stops its window, or NULL. */
-static inline Node *window_run_bound(const WindowClause *window, const WindowFunc *function)
+/*
+ * The conditions on a window function that PostgreSQL has taken over from an outer query, and tests as it
+ * goes. Each is a comparison with a constant.
+ */
+static inline List *window_run_conditions(const WindowClause *window, WindowFunc *function)
 {
+    List *conditions = NIL;
+    ListCell *cell;
 #if PG_VERSION_NUM >= 170000
-    return function->runCondition ? (Node *)linitial_node(WindowFuncRunCondition, function->runCondition)->arg
-                                  : NULL;
+    foreach (cell, function->runCondition) {
+        const WindowFuncRunCondition *test = lfirst(cell);
+        Expr *left = test->wfunc_left ? (Expr *)function : test->arg;
+        Expr *right = test->wfunc_left ? test->arg : (Expr *)function;
+        conditions = lappend(conditions, make_opclause(test->opno, BOOLOID, false, left, right, InvalidOid,
+                                                       test->inputcollid));
+    }
 #else
-    List *operands = window->runCondition ? linitial_node(OpExpr, window->runCondition)->args : NIL;
-    return operands == NIL                       ? NULL
-           : IsA(linitial(operands), WindowFunc) ? lsecond(operands)
-                                                 : linitial(operands);
+    foreach (cell, window->runCondition)
+        if (list_member(lfirst_node(OpExpr, cell)->args, function))
+            conditions = lappend(conditions, lfirst(cell));
 #endif
+    return conditions;
 }
+
+/* From 18, EXPLAIN prints a window function only below the node that defines its window. */
+#define EXPLAIN_NEEDS_WINDOW_NODE (PG_VERSION_NUM >= 180000)
 
 /* PostgreSQL does not promise the serial form of numeric aggregates' states, so each release is checked. */
 #define NUMERIC_STATES_ARE_KNOWN (PG_VERSION_NUM < 190000)
@@ -97,6 +112,27 @@ static inline bool node_sets_case_operand(const Node *node)
         return true;
 #endif
     return IsA(node, CaseExpr) || IsA(node, ArrayCoerceExpr);
+}
+
+static inline bool check_is_enforced(const ConstrCheck *check)
+{
+#if PG_VERSION_NUM >= 180000
+    return check->ccenforced;
+#else
+    return true;
+#endif
+}
+
+/* A copy for a node that runs no other aggregate, on rows that are filtered and in no known order. */
+static inline Aggref *aggregate_alone(const Aggref *aggref)
+{
+    Aggref *copy = memcpy(palloc(sizeof(Aggref)), aggref, sizeof(Aggref));
+    copy->aggfilter = NULL;
+    copy->aggno = copy->aggtransno = 0;
+#if PG_VERSION_NUM >= 160000
+    copy->aggpresorted = false;
+#endif
+    return copy;
 }
 
 static inline bool collation_orders_bytes(Oid collation)

@@ -56,12 +56,14 @@ static uint32 expr_digest(const Node *expr)
     return murmurhash32(digest);
 }
 
+#define BY_ADDRESS(table) ((table)->private_data != NULL)
+
 #define SH_PREFIX expr_table
 #define SH_ELEMENT_TYPE ExprEntry
 #define SH_KEY_TYPE const Node *
 #define SH_KEY expr
-#define SH_HASH_KEY(table, key) expr_digest(key)
-#define SH_EQUAL(table, a, b) equal(a, b)
+#define SH_HASH_KEY(table, key) (BY_ADDRESS(table) ? murmurhash32((uintptr_t)(key) / 8) : expr_digest(key))
+#define SH_EQUAL(table, a, b) (BY_ADDRESS(table) ? (a) == (b) : equal(a, b))
 #define SH_STORE_HASH
 #define SH_GET_HASH(table, entry) (entry)->digest
 #define SH_SCOPE static inline
@@ -78,7 +80,7 @@ const int *expr_map_find(const ExprMap *map, const Node *expr)
 int expr_map_add(ExprMap *map, const Node *expr, int number)
 {
     if (map->table == NULL)
-        map->table = expr_table_create(CurrentMemoryContext, FIRST_CAPACITY, NULL);
+        map->table = expr_table_create(CurrentMemoryContext, FIRST_CAPACITY, map->by_address ? map : NULL);
     bool found;
     ExprEntry *entry = expr_table_insert(map->table, expr, &found);
     if (!found)

@@ -1,13 +1,14 @@
-/* Finds a number by a PostgreSQL expression, where searching a list of thousands would take quadratic time.
- */
-#ifndef STRATA_PLANNER_EXPR_EXPR_MAP_H
-#define STRATA_PLANNER_EXPR_EXPR_MAP_H
+/* Finds a number by a PostgreSQL expression, where searching a list of thousands would take
+ * quadratic time. */
+#ifndef STRATA_PG_PLANNER_BASE_EXPR_MAP_H
+#define STRATA_PG_PLANNER_BASE_EXPR_MAP_H
 
 #include "nodes/pg_list.h"
 
 /* Starts as zero. Keys compare by equal(), and are not copied. */
 typedef struct ExprMap {
     struct expr_table_hash *table;
+    bool by_address; /* keys are equal only if they are one node */
 } ExprMap;
 
 /* The expression's number, or NULL. It stays valid until the next addition. */

@@ -1,6 +1,6 @@
 /* Keeps the engine's share of a plan's cost from turning on PostgreSQL's JIT compiler. */
-#ifndef STRATA_PLANNER_JIT_H
-#define STRATA_PLANNER_JIT_H
+#ifndef STRATA_PG_PLANNER_BASE_JIT_H
+#define STRATA_PG_PLANNER_BASE_JIT_H
 
 #include "nodes/nodes.h"
 

@@ -1,9 +1,14 @@
 /* Constructors for the expressions that the planner hands back to PostgreSQL. */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "catalog/pg_collation.h"
+#include "catalog/pg_proc.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/paramassign.h"
+#include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -116,4 +121,58 @@ bool constant_datum(Node *expr, Datum *value)
         return false;
     *value = ((Const *)expr)->constvalue;
     return true;
+}
+
+Node *make_operator(Node *left, const char *name, Node *right)
+{
+    List *qualified = list_make2(makeString("pg_catalog"), makeString(pstrdup(name)));
+    Oid operator= OpernameGetOprid(qualified, getBaseType(exprType(left)), getBaseType(exprType(right)));
+    if (!OidIsValid(operator))
+        elog(ERROR, "there is no operator %s for types %u and %u", name, exprType(left), exprType(right));
+    OpExpr *call = (OpExpr *)make_opclause(operator, get_op_rettype(operator), false, (Expr *)left,
+                                           (Expr *)right, InvalidOid, InvalidOid);
+    set_opfuncid(call);
+    return (Node *)call;
+}
+
+Node *make_cast(Node *value, Oid type)
+{
+    return coerce_to_target_type(NULL, value, exprType(value), type, -1, COERCION_EXPLICIT,
+                                 COERCE_EXPLICIT_CAST, -1);
+}
+
+Node *make_least(Node *a, Node *b)
+{
+    MinMaxExpr *least = makeNode(MinMaxExpr);
+    least->minmaxtype = exprType(a);
+    least->op = IS_LEAST;
+    least->args = list_make2(a, b);
+    least->location = -1;
+    return (Node *)least;
+}
+
+Param *make_param_for(int id, Node *value)
+{
+    Param *param = makeNode(Param);
+    param->paramkind = PARAM_EXEC;
+    param->paramid = id;
+    param->paramtype = exprType(value);
+    param->paramtypmod = exprTypmod(value);
+    param->paramcollid = exprCollation(value);
+    return param;
+}
+
+Param *make_stand_in(PlannerInfo *root, Oid type, int32 typmod, Oid collation)
+{
+    MemoryContext caller = MemoryContextSwitchTo(root->planner_cxt); /* the genetic search frees its own */
+    Param *param = generate_new_exec_param(root, type, typmod, collation);
+    MemoryContextSwitchTo(caller);
+    return param;
+}
+
+bool expr_is_parallel_safe(Node *expr)
+{
+    Query *query = makeNode(Query);
+    query->targetList = list_make1(makeTargetEntry((Expr *)expr, 1, NULL, false));
+    return max_parallel_hazard(query) == PROPARALLEL_SAFE;
 }

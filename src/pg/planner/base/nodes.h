@@ -1,8 +1,9 @@
 /* Makes and takes apart PostgreSQL expressions. */
-#ifndef STRATA_PLANNER_EXPR_NODES_H
-#define STRATA_PLANNER_EXPR_NODES_H
+#ifndef STRATA_PG_PLANNER_BASE_NODES_H
+#define STRATA_PG_PLANNER_BASE_NODES_H
 
 #include "catalog/pg_type.h"
+#include "nodes/pathnodes.h"
 #include "nodes/primnodes.h"
 
 #include "common/program/value.h"
@@ -25,5 +26,18 @@ Node *strip_relabel(Node *expr);
 
 /* The value of a constant that is not NULL. */
 bool constant_datum(Node *expr, Datum *value);
+
+/* A built-in operator, which must exist for exactly the operands' types. */
+Node *make_operator(Node *left, const char *name, Node *right);
+Node *make_cast(Node *value, Oid type);
+/* The lesser of two values of one type. It skips a NULL. */
+Node *make_least(Node *a, Node *b);
+/* The PARAM_EXEC Param of that number, which holds `value`. */
+Param *make_param_for(int id, Node *value);
+/* A Param that no plan sets: it names a value that only the engine has. */
+Param *make_stand_in(PlannerInfo *root, Oid type, int32 typmod, Oid collation);
+
+/* May a parallel worker evaluate it? This needs no PlannerInfo. */
+bool expr_is_parallel_safe(Node *expr);
 
 #endif

@@ -17,6 +17,7 @@ int setting_host_memory;
 int setting_threads;
 int setting_gpu_device;
 bool setting_fallback = true;
+bool setting_compile = true;
 
 static const struct config_enum_entry engine_options[] = {
     {"auto", ENGINE_AUTO, false}, {"gpu", ENGINE_GPU, false}, {"cpu", ENGINE_CPU, false},
@@ -45,6 +46,9 @@ void settings_init(void)
     DefineCustomBoolVariable("strata.fallback", "Runs PostgreSQL's own plan when the engine cannot answer.",
                              "Tests turn it off to get an error instead.", &setting_fallback, true,
                              PGC_USERSET, 0, NULL, NULL, NULL);
+    DefineCustomBoolVariable("strata.compile", "Compiles a GPU kernel for each shape of pass.",
+                             "Otherwise the generic kernel runs all that it can.", &setting_compile, true,
+                             PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
     define_budget("strata.gpu_memory", "The most device memory that the engine uses.", &setting_gpu_memory,
                   INT_MAX, GUC_UNIT_MB);
     define_budget("strata.host_memory", "The most host memory that the engine uses.", &setting_host_memory,

@@ -1,6 +1,6 @@
 /* The extension's settings. */
-#ifndef STRATA_PLANNER_SETTINGS_H
-#define STRATA_PLANNER_SETTINGS_H
+#ifndef STRATA_PG_PLANNER_BASE_SETTINGS_H
+#define STRATA_PG_PLANNER_BASE_SETTINGS_H
 
 typedef enum EngineSetting {
     ENGINE_AUTO,
@@ -14,7 +14,8 @@ extern int setting_gpu_memory;  /* in MB; for these three, 0 lets the engine cho
 extern int setting_host_memory; /* in MB */
 extern int setting_threads;
 extern int setting_gpu_device;
-extern bool setting_fallback; /* off makes a StrataQuery raise an error where it would run its child plan */
+extern bool setting_fallback;
+extern bool setting_compile; /* off makes a StrataQuery raise an error where it would run its child plan */
 
 void settings_init(void);
 

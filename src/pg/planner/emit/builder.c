@@ -6,7 +6,7 @@
 #include "nodes/nodeFuncs.h"
 #include "port/pg_bitutils.h"
 
-#include "pg/planner/expr/translate.h"
+#include "pg/planner/emit/builder.h"
 
 #define FIRST_ARRAY_BYTES 256 /* most builders only try one small expression */
 #define FIRST_TERMS 8
@@ -176,6 +176,11 @@ i32 emit_matched(ProgramBuilder *builder, i32 input)
 {
     return share_expr(builder, (ProgramExpr){.kind = EXPR_MATCHED, .type = TYPE_BOOL, .input = input}, NULL,
                       0);
+}
+
+i32 emit_row(ProgramBuilder *builder, i32 input)
+{
+    return share_expr(builder, (ProgramExpr){.kind = EXPR_ROW, .type = TYPE_EXACT, .input = input}, NULL, 0);
 }
 
 ValueType emitted_type(const ProgramBuilder *builder, i32 expr)

@@ -5,14 +5,15 @@
  * What cannot be pushed gives NONE and leaves the reason in `obstacle`. An operator given a NONE operand
  * gives NONE too, so a caller can compose freely and check once.
  */
-#ifndef STRATA_PLANNER_EXPR_BUILDER_H
-#define STRATA_PLANNER_EXPR_BUILDER_H
+#ifndef STRATA_PG_PLANNER_EMIT_BUILDER_H
+#define STRATA_PG_PLANNER_EMIT_BUILDER_H
 
 #include "datatype/timestamp.h"
 #include "nodes/primnodes.h"
 
-#include "pg/planner/base/expr_map.h"
 #include "common/program/program.h"
+#include "pg/planner/base/expr_map.h"
+#include "pg/planner/emit/types.h"
 
 /* How the value of a parameter's expression becomes rows. */
 typedef enum ParamForm {
@@ -21,6 +22,12 @@ typedef enum ParamForm {
     PARAM_FORM_TRIMMED_ARRAY, /* likewise, without trailing blanks */
     PARAM_FORM_ZONE_BY_UTC,   /* a zone's name, or a boolean for the session's: its offsets by timestamptz */
     PARAM_FORM_ZONE_BY_LOCAL, /* likewise, by local timestamp */
+    PARAM_FORM_MATCHER,       /* a pattern, with its collation: a Regex that only tests */
+    PARAM_FORM_CASELESS_MATCHER,
+    PARAM_FORM_DISSECTOR, /* likewise, one that also finds matches and their groups */
+    PARAM_FORM_CASELESS_DISSECTOR,
+    PARAM_FORM_LOWER_CASE, /* any text: a CaseTable for its collation */
+    PARAM_FORM_UPPER_CASE,
     PARAM_FORM_COUNT
 } ParamForm;
 
@@ -31,7 +38,7 @@ typedef struct ProgramBuilder {
     Program program;
     List *params;         /* an expression for each parameter */
     List *param_forms;    /* ParamForms */
-    List *functions;      /* expressions over lookup_argument(), or a CollateExpr of it, which ranks */
+    List *functions;      /* see lookup_argument */
     const char *obstacle; /* the last reason for a NONE */
     struct term_hash *terms;
     ExprMap param_numbers[PARAM_FORM_COUNT];
@@ -66,6 +73,7 @@ ProgramBuilder *builder_finish(ProgramBuilder *builder);
 i32 emit(ProgramBuilder *builder, ExprKind kind, ValueType type, const i32 *operands, int count, i64 value);
 i32 emit_column(ProgramBuilder *builder, i32 input, i32 column, ValueType type);
 i32 emit_matched(ProgramBuilder *builder, i32 input);
+i32 emit_row(ProgramBuilder *builder, i32 input);
 i32 emit_marked(ProgramBuilder *builder, i32 mark);
 i32 emit_param(ProgramBuilder *builder, Node *expr);
 i32 emit_integer(ProgramBuilder *builder, i64 value);
@@ -76,9 +84,49 @@ i32 emit_null(ProgramBuilder *builder, ValueType type);
 i32 emit_unary(ProgramBuilder *builder, ExprKind kind, i32 a);
 i32 emit_binary(ProgramBuilder *builder, ExprKind kind, i32 a, i32 b);
 i32 emit_if(ProgramBuilder *builder, i32 condition, i32 then, i32 otherwise);
+i32 emit_lesser(ProgramBuilder *builder, i32 a, i32 b); /* b if either is NULL */
+i32 emit_greater(ProgramBuilder *builder, i32 a, i32 b);
 i32 emit_not_null(ProgramBuilder *builder, i32 a);
 i32 emit_coalesce(ProgramBuilder *builder, i32 a, i32 b);
 i32 emit_convert(ProgramBuilder *builder, i32 a, ValueType type);
+
+i32 emit_float(ProgramBuilder *builder, double value);
+i32 emit_with(ProgramBuilder *builder, ExprKind kind, i32 a, i64 literal);
+i32 emit_floor_mod(ProgramBuilder *builder, i32 a, i64 divisor);
+i32 emit_floor_to(ProgramBuilder *builder, i32 a, i64 multiple);
+i32 emit_fit(ProgramBuilder *builder, i32 a, int bits);
+i32 emit_within(ProgramBuilder *builder, i32 a, i64 least, i64 greatest); /* or the query is declined */
+i32 emit_null_if(ProgramBuilder *builder, i32 condition, i32 a);
+
+/* `function` is an expression over lookup_argument()s, one for each of `operands`. */
+i32 emit_lookup(ProgramBuilder *builder, Node *function, const List *operands);
+
+/*
+ * Operand `position`, from 0, in one of the program's functions. A CollateExpr of it stands for ranking. In
+ * an Aggref, each operand is an EXPR_LIST of the values to aggregate, or NULL for none.
+ */
+Node *lookup_argument(int position, Oid type, int32 typmod, Oid collation);
+
+static inline bool is_lookup_argument(const Node *node)
+{
+    return IsA(node, Var) && ((const Var *)node)->varno == OUTER_VAR;
+}
+
+/* It lasts until the next expression is added. */
+static inline const ProgramExpr *emitted(const ProgramBuilder *builder, i32 expr)
+{
+    return &builder->program.exprs[expr];
+}
+
+static inline bool emitted_is(const ProgramBuilder *builder, i32 expr, ExprKind kind)
+{
+    return expr >= 0 && emitted(builder, expr)->kind == (i32)kind;
+}
+
+static inline i32 emitted_operand(const ProgramBuilder *builder, i32 expr, int position)
+{
+    return builder->program.lists[emitted(builder, expr)->args.first + position];
+}
 
 ValueType emitted_type(const ProgramBuilder *builder, i32 expr);
 

@@ -44,6 +44,8 @@ static i32 copy_expr(const Copier *copier, i32 index)
         copy = emit_column(copier->to, expr->input, (i32)expr->value, expr->type);
     else if (expr->kind == EXPR_MATCHED)
         copy = emit_matched(copier->to, expr->input);
+    else if (expr->kind == EXPR_ROW)
+        copy = emit_row(copier->to, expr->input);
     else {
         const i32 *operands = copy_exprs(copier, expr->args);
         copy = emit(copier->to, expr->kind, expr->type, operands, expr->args.count,
@@ -88,10 +90,6 @@ static void copy_stage(const Copier *copier, Stage stage)
         SortKey *key = &stage_sort_keys(&copier->to->program, &stage)[i];
         if (key->ranking != NONE)
             key->ranking = builder_add_function(copier->to, list_nth(copier->from->functions, key->ranking));
-    }
-    for (i32 i = 0; stage.kind == STAGE_PERCENTILES && i < stage.aggregates.count; i += 2) {
-        i32 *fraction = &copier->to->program.lists[stage.aggregates.first + i];
-        *fraction = copy_param(copier, *fraction);
     }
     builder_add_stage(copier->to, &stage);
 }

@@ -43,6 +43,11 @@ Expr *result_column(int column, Oid type, int32 typmod, Oid collation)
     return (Expr *)makeVar(OUTER_VAR, (AttrNumber)(column + 1), type, typmod, collation, 0);
 }
 
+Expr *result_list(int column, Oid type, Oid collation)
+{
+    return (Expr *)makeVar(INNER_VAR, (AttrNumber)(column + 1), type, -1, collation, 0);
+}
+
 /* The bytes start MAXIMUM_ALIGNOF into the value, so that they can be read in place. */
 static Const *store_program(const Program *program)
 {
@@ -81,8 +86,8 @@ void query_plan_store(const QueryPlan *plan, CustomScan *scan)
     ListCell *cell;
     foreach (cell, plan->sources) {
         const SourcePlan *source = lfirst(cell);
-        sources = lappend(
-            sources, list_make4(source->relids, source->attnums, makeInteger(source->child), source->resnos));
+        sources = lappend(sources, list_make5(source->relids, source->attnums, source->bounds,
+                                              makeInteger(source->child), source->resnos));
     }
     foreach (cell, plan->explain)
         explain = lappend(explain, makeString(lfirst(cell)));
@@ -110,7 +115,8 @@ QueryPlan *query_plan_load(const CustomScan *scan)
     foreach (cell, (List *)list_nth(stored, PRIVATE_SOURCES)) {
         const List *fields = lfirst(cell);
         SourcePlan *source = palloc(sizeof *source);
-        *source = (SourcePlan){linitial(fields), lsecond(fields), intVal(lthird(fields)), lfourth(fields)};
+        *source = (SourcePlan){linitial(fields), lsecond(fields), lthird(fields), intVal(lfourth(fields)),
+                               llast(fields)};
         plan->sources = lappend(plan->sources, source);
     }
     foreach (cell, (List *)list_nth(stored, PRIVATE_EXPLAIN))

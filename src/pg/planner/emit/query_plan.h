@@ -1,6 +1,6 @@
 /* What a StrataQuery node carries from the planner to the executor. */
-#ifndef STRATA_PLANNER_QUERY_PLAN_H
-#define STRATA_PLANNER_QUERY_PLAN_H
+#ifndef STRATA_PG_PLANNER_EMIT_QUERY_PLAN_H
+#define STRATA_PG_PLANNER_EMIT_QUERY_PLAN_H
 
 #include "nodes/extensible.h"
 
@@ -11,9 +11,10 @@ typedef struct SourcePlan {
     /* SOURCE_TABLE: the Oid of each part, and for each an integer List with every column's attnum. */
     List *relids;
     List *attnums;
-    /* SOURCE_FEED: its place in custom_plans (from 1), and every column's resno in that plan's rows. */
-    int child;
-    List *resnos;
+    /* For each part, comparisons that all its wanted rows pass: an attnum, an ExprKind and a value. */
+    List *bounds;
+    int child;    /* a place in custom_plans, from 1: the feed, or a table's pruning_feed if it has one */
+    List *resnos; /* SOURCE_FEED: of every column, in that plan's rows */
 } SourcePlan;
 
 /* The node may write its first `width` outputs, each a plain result_column(), into a strata table. */
@@ -45,6 +46,14 @@ QueryPlan *query_plan_create(const ProgramBuilder *finished);
 
 /* Column `column` (from 0) of the last stage, as a value of `type`, which must hold it. */
 Expr *result_column(int column, Oid type, int32 typmod, Oid collation);
+
+/* Likewise for a column of EXPR_LIST, as an array of `type`. */
+Expr *result_list(int column, Oid type, Oid collation);
+
+static inline bool is_result_list(const Var *column)
+{
+    return column->varno == INNER_VAR;
+}
 
 /* Sets custom_private and methods. The caller fills in the rest. */
 void query_plan_store(const QueryPlan *plan, CustomScan *scan);

@@ -1,11 +1,12 @@
-/* What the engine can do with each of PostgreSQL's types and collations. */
 #include "postgres.h"
 
 #include "access/transam.h"
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
-#include "pg/planner/expr/internal.h"
+#include "pg/planner/base/compat.h"
+#include "pg/planner/emit/types.h"
 #include "pg/table/column/column_type.h"
 
 bool is_built_in(Oid object)
@@ -50,6 +51,8 @@ static TypeKind look_up_kind(Oid type)
     case MACADDR8OID:
         return KIND_ORDERED;
     case CHAROID:
+    case INETOID:
+    case CIDROID:
     case ANYENUMOID:
         return KIND_UNORDERED;
     default:
@@ -70,6 +73,7 @@ static TypeFacts facts_of(Oid type)
     static const ValueType value_types[] = {
         [COLUMN_BOOL] = TYPE_BOOL,     [COLUMN_INTEGER] = TYPE_EXACT, [COLUMN_FLOAT4] = TYPE_FLOAT4,
         [COLUMN_FLOAT8] = TYPE_FLOAT8, [COLUMN_NUMERIC] = TYPE_EXACT, [COLUMN_BYTES] = TYPE_BYTES,
+        [COLUMN_TID] = TYPE_EXACT,
     };
     static TypeFacts built_in[FirstUnpinnedObjectId];
     if (is_built_in(type) && built_in[type].known)
@@ -114,4 +118,19 @@ bool kind_is_moment(TypeKind kind)
 bool collation_equates_bytes(Oid collation)
 {
     return OidIsValid(collation) && get_collation_isdeterministic(collation);
+}
+
+bool type_is_loose(Oid type, Oid collation)
+{
+    TypeKind kind = type_kind(type);
+    if (kind == KIND_TEXT || kind == KIND_BPCHAR)
+        return !collation_equates_bytes(collation);
+    return kind == KIND_OPAQUE || kind == KIND_INTERVAL;
+}
+
+bool type_orders_bytes(Oid type, Oid collation)
+{
+    TypeKind kind = type_kind(type);
+    return kind == KIND_ORDERED ||
+           ((kind == KIND_TEXT || kind == KIND_BPCHAR) && collation_orders_bytes(collation));
 }

@@ -2,8 +2,8 @@
  * Dates, timestamps and intervals, composed from integer operators. A moment is a date, a timestamp or a
  * timestamptz, counted as PostgreSQL counts it.
  */
-#ifndef STRATA_PLANNER_EXPR_CALENDAR_H
-#define STRATA_PLANNER_EXPR_CALENDAR_H
+#ifndef STRATA_PG_PLANNER_EXPR_CALENDAR_H
+#define STRATA_PG_PLANNER_EXPR_CALENDAR_H
 
 #include "pg/planner/expr/internal.h"
 
@@ -41,6 +41,12 @@ typedef struct IntervalParts {
 } IntervalParts;
 
 bool translate_interval(Translator *translator, Node *expr, IntervalParts *parts);
+
+/* Of a value. One that was only just put together is never built. */
+IntervalParts interval_parts(ProgramBuilder *builder, i32 value);
+
+/* Puts one that is composed together. */
+i32 interval_value(Translator *translator, Node *expr);
 
 /* Is it computed from its parts, rather than read as a value? */
 bool interval_is_composed(Translator *translator, Node *expr);

@@ -98,10 +98,40 @@ static const CallRule *rules_for(const Call *call)
     return call->kinds[0] == KIND_TEXT || call->kinds[0] == KIND_BPCHAR ? text_rules : NULL;
 }
 
+/* Those for one type come before the comparisons. */
+static const CallRule *rules_for_type(Oid type)
+{
+    return type == JSONBOID                       ? document_rules
+           : type == ANYARRAYOID                  ? array_rules
+           : type == INETOID                      ? network_rules
+           : type == TEXTOID || type == BPCHAROID ? pattern_rules
+                                                  : NULL;
+}
+
+static const CallRule *find_rule(const CallRule *rule, const Call *call)
+{
+    while (rule && rule->name && !call_is(call, rule->name, rule->count))
+        rule++;
+    return rule && rule->name ? rule : NULL;
+}
+
+/* Numerics have more digits than the engine's, and times are infinite or lie beyond its tables of zones. */
+static bool has_limits(const Call *call)
+{
+    bool found = type_kind(call->result) == KIND_NUMERIC || kind_is_moment(type_kind(call->result));
+    if (comparison_of(call) != NONE && call->kinds[0] == call->kinds[1])
+        return call->kinds[0] == KIND_INTERVAL;
+    for (int i = 0; i < call->count; i++)
+        found |= call->kinds[i] == KIND_NUMERIC ||
+                 (call->kinds[i] >= KIND_DATE && call->kinds[i] <= KIND_INTERVAL);
+    return found;
+}
+
 i32 translate_call(Translator *translator, const Call *call)
 {
-    for (const CallRule *rule = rules_for(call); rule && rule->name; rule++)
-        if (call_is(call, rule->name, rule->count))
-            return rule->translate(translator, call, rule->variant);
-    return NONE;
+    const CallRule *rule = find_rule(rules_for_type(call->types[0]), call);
+    rule = rule ? rule : find_rule(rules_for(call), call);
+    i32 value = rule ? rule->translate(translator, call, rule->variant) : NONE;
+    translator->has_limits |= value != NONE && has_limits(call);
+    return value;
 }

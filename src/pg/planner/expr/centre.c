@@ -1,18 +1,15 @@
-/* Guesses from statistics which values an expression takes. A wrong guess only costs time. */
+/* Guesses from statistics where the values of a float column lie. A wrong guess only costs time. */
 #include "postgres.h"
 
 #include <math.h>
 
 #include "catalog/pg_statistic.h"
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
-#include "utils/datetime.h"
+#include "pg/planner/expr/internal.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
-#include "pg/planner/expr/calendar.h"
-
-#define SMALL_DOMAIN 60000
 #define NARROW_RATIO 16
 
 /* False, with nothing to release, unless it is a column that the planner can examine. */
@@ -28,10 +25,7 @@ static bool examine_column(PlannerInfo *root, Node *expr, VariableStatData *colu
 
 static double as_double(Datum value, Oid type)
 {
-    return type == FLOAT8OID   ? DatumGetFloat8(value)
-           : type == FLOAT4OID ? DatumGetFloat4(value)
-           : type == INT8OID   ? (double)DatumGetInt64(value)
-                               : DatumGetInt32(value);
+    return type == FLOAT8OID ? DatumGetFloat8(value) : DatumGetFloat4(value);
 }
 
 /* The extremes among the column's sampled values, and one from their middle. */
@@ -67,7 +61,7 @@ static Sample sample_column(PlannerInfo *root, Node *expr)
     return sample;
 }
 
-double domain_narrow_centre(PlannerInfo *root, Node *expr)
+double column_narrow_centre(PlannerInfo *root, Node *expr)
 {
     Call cast;
     if (call_from_node(expr, &cast) && call_is(&cast, "float8", 1))
@@ -76,67 +70,4 @@ double domain_narrow_centre(PlannerInfo *root, Node *expr)
     return isfinite(sample.typical) && sample.greatest - sample.least < fabs(sample.typical) / NARROW_RATIO
                ? sample.typical
                : 0;
-}
-
-/* Values held as bytes must come from columns that have dictionaries. */
-static bool has_dictionary(PlannerInfo *root, Node *expr)
-{
-    ListCell *cell;
-    foreach (cell, pull_var_clause(expr, PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS |
-                                             PVC_RECURSE_PLACEHOLDERS)) {
-        VariableStatData column;
-        bool is_default;
-        if (value_type_of(exprType(lfirst(cell))) != TYPE_BYTES ||
-            !examine_column(root, lfirst(cell), &column))
-            continue;
-        double distinct = get_variable_numdistinct(&column, &is_default);
-        ReleaseVariableStats(column);
-        if (distinct > SMALL_DOMAIN)
-            return false;
-    }
-    return true;
-}
-
-static bool integer_is_small(Translator *translator, Node *expr)
-{
-    Call call;
-    Datum divisor;
-    if (exprType(expr) == INT2OID)
-        return true;
-    if (IsA(expr, Var)) {
-        Sample sample = expr_kind(expr) == KIND_NUMERIC ? (Sample){0} : sample_column(translator->root, expr);
-        return sample.known && sample.greatest - sample.least < SMALL_DOMAIN;
-    }
-    if (!call_from_node(expr, &call))
-        return false;
-    if (call_is(&call, "extract", 2)) {
-        int unit = unit_of(call.args[0]);
-        return unit != DTK_EPOCH && unit != DTK_SECOND && unit != DTK_MILLISEC && unit != DTK_MICROSEC;
-    }
-    if (call_is(&call, "%", 2) && call.kinds[1] == KIND_INTEGER && constant_datum(call.args[1], &divisor))
-        return as_double(divisor, call.types[1]) < SMALL_DOMAIN / 2.0;
-    if (call_is(&call, "int4", 1) && call_from_node(call.args[0], &call) && call_is(&call, "date_part", 2))
-        return unit_of(call.args[0]) != DTK_EPOCH && unit_of(call.args[0]) != DTK_MICROSEC;
-    return false;
-}
-
-bool domain_is_small(Translator *translator, Node *expr)
-{
-    Oid type = exprType(expr);
-    if (!type_is_carried(type))
-        return false;
-    switch (type_kind(type)) {
-    case KIND_BOOL:
-    case KIND_UNORDERED:
-        return true;
-    case KIND_DATE: {
-        Sample sample = sample_column(translator->root, expr);
-        return sample.greatest - sample.least < SMALL_DOMAIN;
-    }
-    case KIND_INTEGER:
-    case KIND_NUMERIC:
-        return integer_is_small(translator, expr);
-    default:
-        return value_type_of(type) == TYPE_BYTES && has_dictionary(translator->root, expr);
-    }
 }

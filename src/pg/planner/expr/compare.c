@@ -79,6 +79,19 @@ static Node *adapt_constant(const Call *call, int side, ExprKind comparison)
                : NULL;
 }
 
+/* Whether segments have bounds that the comparison respects. */
+static bool compares_as_stored(const Call *call, int column, ExprKind comparison)
+{
+    TypeKind kind = call->kinds[column];
+    Oid type = getBaseType(call->types[column]);
+    if (kind == KIND_TEXT)
+        return call->kinds[1 - column] == KIND_TEXT &&
+               (is_ordering(comparison) ? collation_orders_bytes(call->collation)
+                                        : collation_equates_bytes(call->collation));
+    return kind_is_number(kind) || kind_is_moment(kind) || kind == KIND_TIME || type == UUIDOID ||
+           type == BYTEAOID;
+}
+
 bool expr_as_bound(Node *condition, ColumnBound *bound)
 {
     Call call;
@@ -90,10 +103,9 @@ bool expr_as_bound(Node *condition, ColumnBound *bound)
     Node *value = call.args[side];
     TypeKind kind = call.kinds[1 - side];
     if (!IsA(column, Var) || ((Var *)column)->varattno <= 0 || expr_kind(column) != kind ||
-        !(kind_is_number(kind) || kind_is_moment(kind) || kind == KIND_TIME) ||
-        !(IsA(value, Param) || expr_is_contained(value)))
+        !compares_as_stored(&call, 1 - side, comparison) || !(IsA(value, Param) || expr_is_contained(value)))
         return false;
-    if (call.types[0] != call.types[1] && kind != KIND_INTEGER)
+    if (call.types[0] != call.types[1] && kind != KIND_INTEGER && kind != KIND_TEXT)
         value =
             IsA(value, Param) && !expr_is_contained(value) ? NULL : adapt_constant(&call, side, comparison);
     *bound = (ColumnBound){(Var *)column, side == 1 ? comparison : mirrored[comparison], value};
@@ -137,16 +149,16 @@ static i32 translate_in(Translator *translator, const Call *call)
     ProgramBuilder *builder = translator->builder;
     i32 value = comparison_form(builder, call_argument(translator, call, 0), call->types[0], call->types[1],
                                 call->collation, false);
-    i32 list = translate_param(translator, call->args[1],
-                               call->kinds[1] == KIND_BPCHAR ? PARAM_FORM_TRIMMED_ARRAY : PARAM_FORM_ARRAY);
-    return list == NONE ? NONE : emit(builder, EXPR_IN, TYPE_BOOL, &value, 1, list);
+    i32 list = builder_add_param(builder, call->args[1],
+                                 call->kinds[1] == KIND_BPCHAR ? PARAM_FORM_TRIMMED_ARRAY : PARAM_FORM_ARRAY);
+    return emit(builder, EXPR_IN, TYPE_BOOL, &value, 1, list);
 }
 
 /* Any other operator over a short constant array is applied to each element. */
 static i32 translate_unrolled(Translator *translator, Call call, bool any)
 {
     Datum datum;
-    if (!constant_datum(call.args[1], &datum))
+    if (!constant_datum(call.args[1], &datum) || expr_is_leaf(translator, call.args[1]))
         return NONE;
     ArrayType *array = DatumGetArrayTypeP(datum);
     int16 length;
@@ -172,13 +184,12 @@ static i32 translate_unrolled(Translator *translator, Call call, bool any)
 i32 translate_array_comparison(Translator *translator, const ScalarArrayOpExpr *expr)
 {
     Call call;
-    if (!call_from_operator(expr->opno, expr->inputcollid, linitial(expr->args), lsecond(expr->args),
-                            &call) ||
-        !expr_is_constant(translator, call.args[1]))
+    if (!call_from_operator(expr->opno, expr->inputcollid, linitial(expr->args), lsecond(expr->args), &call))
         return NONE;
     if (comparison_of(&call) != (expr->useOr ? EXPR_EQ : EXPR_NE) || call.kinds[0] != call.kinds[1])
         return translate_unrolled(translator, call, expr->useOr);
-    i32 found = translate_in(translator, &call);
+    i32 found = (expr_is_constant(translator, call.args[1]) ? translate_in
+                                                            : translate_array_search)(translator, &call);
     return expr->useOr ? found : emit_unary(translator->builder, EXPR_NOT, found);
 }
 

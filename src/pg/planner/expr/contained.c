@@ -1,4 +1,4 @@
-/* Tells which expressions may run on values that no visible row holds, with their errors caught. */
+/* Tells which expressions may run before any row needs them, with their errors caught. */
 #include "postgres.h"
 
 #include "catalog/pg_proc.h"
@@ -34,7 +34,7 @@ static const char *const setting_readers[] = {
     "transaction_timestamp",
 };
 
-static bool function_escapes(Oid function, void *unused)
+bool function_escapes(Oid function, void *unused)
 {
     if (!is_built_in(function))
         return true;
@@ -84,8 +84,9 @@ static bool node_is_plain(const Node *node, const Allowed *allowed)
     case T_SQLValueFunction:
     case T_NullTest:
     case T_BooleanTest:
-    case T_CoerceToDomainValue:
         return true;
+    case T_Var:
+        return is_lookup_argument(node);
     case T_Param:
         return ((Param *)node)->paramkind == PARAM_EXTERN ||
                (((Param *)node)->paramkind == PARAM_EXEC && allowed->executor_params);

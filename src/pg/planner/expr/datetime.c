@@ -138,8 +138,7 @@ static i32 first_day_of(ProgramBuilder *builder, i32 day, int unit)
 
 static bool zone_is_pushable(Translator *translator, const Call *call, int position)
 {
-    return call->kinds[position] == KIND_TEXT && expr_is_constant(translator, call->args[position]) &&
-           translate_param(translator, call->args[position], PARAM_FORM_SCALAR) != NONE;
+    return call->kinds[position] == KIND_TEXT && expr_is_constant(translator, call->args[position]);
 }
 
 /* Under a day a timestamptz keeps its offset; a day or more begins at local midnight. */

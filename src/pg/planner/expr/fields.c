@@ -182,8 +182,7 @@ static i32 translate_field(Translator *translator, const Call *call, int unit, b
     TypeKind kind = call->kinds[1];
     IntervalParts parts;
     if (kind == KIND_INTERVAL)
-        return interval_is_composed(translator, call->args[1]) &&
-                       translate_interval(translator, call->args[1], &parts)
+        return translate_interval(translator, call->args[1], &parts)
                    ? interval_field(builder, parts, unit, as_float)
                    : NONE;
 

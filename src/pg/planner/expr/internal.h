@@ -1,54 +1,15 @@
 /* What the parts of expression translation share. */
-#ifndef STRATA_PLANNER_EXPR_INTERNAL_H
-#define STRATA_PLANNER_EXPR_INTERNAL_H
+#ifndef STRATA_PG_PLANNER_EXPR_INTERNAL_H
+#define STRATA_PG_PLANNER_EXPR_INTERNAL_H
 
 #include "pg/planner/base/nodes.h"
 #include "pg/planner/expr/translate.h"
-
-/* types.c */
-
-typedef enum TypeKind {
-    KIND_OPAQUE, /* at most carried */
-    KIND_BOOL,
-    KIND_INTEGER,
-    KIND_NUMERIC,
-    KIND_FLOAT,
-    KIND_DATE,
-    KIND_TIMESTAMP,
-    KIND_TIMESTAMPTZ,
-    KIND_TIME,
-    KIND_INTERVAL,
-    KIND_TEXT,
-    KIND_BPCHAR,
-    KIND_ORDERED,   /* compares as its code or its bytes do */
-    KIND_UNORDERED, /* likewise, but only for equality */
-} TypeKind;
-
-TypeKind type_kind(Oid type);
-TypeKind expr_kind(const Node *expr);
-bool kind_is_number(TypeKind kind);
-bool kind_is_moment(TypeKind kind);
-bool is_built_in(Oid object);
-bool collation_equates_bytes(Oid collation);
-
-/* emit.c */
-
-i32 emit_float(ProgramBuilder *builder, double value);
-i32 emit_with(ProgramBuilder *builder, ExprKind kind, i32 a, i64 literal);
-i32 emit_floor_mod(ProgramBuilder *builder, i32 a, i64 divisor);
-i32 emit_floor_to(ProgramBuilder *builder, i32 a, i64 multiple);
-i32 emit_fit(ProgramBuilder *builder, i32 a, int bits);
-i32 emit_within(ProgramBuilder *builder, i32 a, i64 least, i64 greatest); /* or the query is declined */
-i32 emit_null_if(ProgramBuilder *builder, i32 condition, i32 a);
 
 /* translate.c */
 
 /* Is it the same for every row? */
 bool expr_is_constant(Translator *translator, Node *expr);
 bool expr_is_leaf(Translator *translator, Node *expr);
-
-/* Registers a constant expression as a parameter, and returns its number or NONE. */
-i32 translate_param(Translator *translator, Node *expr, ParamForm form);
 
 /* A translator that takes every leaf as given, over a builder of its own. */
 Translator trial_translator(PlannerInfo *root);
@@ -88,10 +49,49 @@ extern const CallRule number_rules[];
 extern const CallRule text_rules[];
 extern const CallRule datetime_rules[];
 
+extern const CallRule document_rules[];
+extern const CallRule array_rules[];
+extern const CallRule network_rules[];
+
 /* text.c */
 
-/* Over a dictionary, is a lookup faster than the engine's own operator, or exact for more characters? */
-bool text_prefers_lookup(const Call *call);
+/* These give NONE unless the database is in UTF-8. */
+i32 translate_reading(Translator *translator, ExprKind kind, ValueType type, const i32 *operands, int count,
+                      i64 value);
+i32 translate_building(Translator *translator, BuildKind kind, const i32 *operands, int count);
+
+/* A constant, as the backend prepares it for the call's collation. */
+i32 translate_prepared(Translator *translator, const Call *call, Node *constant, ParamForm form);
+
+i32 translate_concat(Translator *translator, const FuncExpr *call);
+i32 translate_io_cast(Translator *translator, const CoerceViaIO *cast);
+
+/* `bytes`, which are as `flags` say, as a number of `type`. */
+i32 translate_number(Translator *translator, i32 bytes, Oid type, ReadFlag flags);
+
+/* patterns.c */
+
+extern const CallRule pattern_rules[];
+
+/* substring(text FROM pattern) */
+i32 translate_first_group(Translator *translator, const Call *call, int unused);
+
+/* An element of what regexp_match returns; NONE for any other subscript. */
+i32 translate_match_element(Translator *translator, Node *array, Node *subscript);
+
+/* documents.c */
+
+/* A cast to a number of what ->> or #>> gives; NONE for any other text. */
+i32 translate_document_number(Translator *translator, Node *text, Oid type);
+
+/* arrays.c */
+
+bool is_array_item(const Node *node);
+i32 translate_array_item(Translator *translator, const FuncExpr *item);
+i32 translate_subscript(Translator *translator, const SubscriptingRef *reference);
+
+/* Is the call's first operand among the elements of its second? The call is an equality, or its negation. */
+i32 translate_array_search(Translator *translator, const Call *call);
 
 /* compare.c */
 
@@ -112,18 +112,15 @@ i32 ordered_form(ProgramBuilder *builder, i32 value, Oid type, Oid collation);
 
 /* lookup.c */
 
-Node *lookup_argument(Oid type, int32 typmod, Oid collation);
 i32 translate_lookup(Translator *translator, Node *expr);
 
-/* A lookup that gives way to `direct`, the same in the engine's operators, if the dictionary proves large. */
-i32 translate_lookup_or(Translator *translator, Node *expr, i32 direct);
+/* `value`, which is `expr` in the engine's operators, with PostgreSQL's own for the rows that those cannot
+ * do. */
+i32 translate_or_else(Translator *translator, Node *expr, i32 value);
 
-/* domain.c */
-
-/* Are its values likely few enough for the backend to evaluate a function on each? */
-bool domain_is_small(Translator *translator, Node *expr);
+/* centre.c */
 
 /* If a float column's values lie close together, far from zero, one of them; otherwise 0. */
-double domain_narrow_centre(PlannerInfo *root, Node *expr);
+double column_narrow_centre(PlannerInfo *root, Node *expr);
 
 #endif

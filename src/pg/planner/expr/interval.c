@@ -53,32 +53,29 @@ static IntervalParts parts_of_constant(ProgramBuilder *builder, const Interval *
                            emit_param(builder, make_int8(interval->time))};
 }
 
-static Node *field_times(Node *interval, const char *field, int64 factor)
+static i32 stored_part(ProgramBuilder *builder, i32 interval, size_t offset, size_t size)
 {
-    return CALL(F_NUMERIC_MUL, CALL(F_EXTRACT_TEXT_INTERVAL, make_text(field), interval),
-                make_decimal(factor, 0));
+    return emit(builder, EXPR_FIELD, TYPE_EXACT, (i32[]){interval, emit_integer(builder, (i64)offset)}, 2,
+                (i64)size);
 }
 
-/* The backend takes the value apart: once if it is a parameter, once an entry if it is a column. */
-static i32 translate_part(Translator *translator, Node *interval, Node *part)
+static i32 built_part(ProgramBuilder *builder, i32 interval, int position)
 {
-    Node *failure = CALL(F_NUMERIC_DIV, make_decimal(1, 0), make_decimal(0, 0));
-    Node *checked = make_if(
-        CALL(F_BOOLEQ, CALL(F_ISFINITE_INTERVAL, interval), CALL(F_BOOL_INT4, make_int4(0))), failure, part);
-    return expr_is_constant(translator, interval) ? translate_expr(translator, checked)
-                                                  : translate_lookup(translator, checked);
+    i32 part = emitted_operand(builder, interval, position);
+    return position > 0 && part == emit_integer(builder, 0) ? PART_ZERO : part;
 }
 
-static IntervalParts parts_of_value(Translator *translator, Node *interval)
+IntervalParts interval_parts(ProgramBuilder *builder, i32 value)
 {
-    Node *months = CALL(F_NUMERIC_ADD, field_times(interval, "year", MONTHS_PER_YEAR),
-                        field_times(interval, "month", 1));
-    Node *minutes = CALL(F_NUMERIC_ADD, field_times(interval, "hour", USECS_PER_HOUR),
-                         field_times(interval, "minute", USECS_PER_MINUTE));
-    Node *time = CALL(F_NUMERIC_ADD, minutes, field_times(interval, "microseconds", 1));
-    return (IntervalParts){translate_part(translator, interval, months),
-                           translate_part(translator, interval, field_times(interval, "day", 1)),
-                           translate_part(translator, interval, time)};
+    i32 built = emitted_is(builder, value, EXPR_OR_ELSE) ? emitted_operand(builder, value, 0) : value;
+    if (emitted_is(builder, built, EXPR_BUILD) && emitted(builder, built)->value == BUILD_INTERVAL)
+        return (IntervalParts){built_part(builder, built, 2), built_part(builder, built, 1),
+                               built_part(builder, built, 0)};
+    return (IntervalParts){part_fit(builder,
+                                    stored_part(builder, value, offsetof(Interval, month), sizeof(int32)),
+                                    PG_INT32_MAX),
+                           stored_part(builder, value, offsetof(Interval, day), sizeof(int32)),
+                           stored_part(builder, value, offsetof(Interval, time), sizeof(int64))};
 }
 
 static i32 finite_argument(Translator *translator, const Call *call, int position)
@@ -156,9 +153,14 @@ static IntervalParts parts_of_sum(Translator *translator, const Call *call)
 /* The integer behind the float8 factor of a product, or NULL. */
 static Node *whole_factor(const Call *call)
 {
+    Node *factor = call->args[call->kinds[0] == KIND_INTERVAL];
     Call cast;
-    return call_from_node(call->args[call->kinds[0] == KIND_INTERVAL], &cast) &&
-                   call_is(&cast, "float8", 1) && cast.kinds[0] == KIND_INTEGER
+    Datum constant;
+    if (constant_datum(factor, &constant)) {
+        double value = DatumGetFloat8(constant);
+        return FLOAT8_FITS_IN_INT32(value) && value == (int32)value ? make_int4((int32)value) : NULL;
+    }
+    return call_from_node(factor, &cast) && call_is(&cast, "float8", 1) && cast.kinds[0] == KIND_INTEGER
                ? cast.args[0]
                : NULL;
 }
@@ -205,13 +207,24 @@ bool translate_interval(Translator *translator, Node *expr, IntervalParts *parts
     Call call;
     Datum constant;
     check_stack_depth();
+    translator->has_limits = true;
     if (constant_datum(expr, &constant) && !expr_is_leaf(translator, expr))
         *parts = parts_of_constant(translator->builder, DatumGetIntervalP(constant));
     else if (interval_is_composed(translator, expr))
         *parts = rule_for(expr, &call)(translator, &call);
     else
-        *parts = parts_of_value(translator, expr);
+        *parts = interval_parts(translator->builder, translate_expr(translator, expr));
     return parts->months != NONE && parts->days != NONE && parts->time != NONE;
+}
+
+i32 interval_value(Translator *translator, Node *expr)
+{
+    ProgramBuilder *builder = translator->builder;
+    IntervalParts parts;
+    if (!translate_interval(translator, expr, &parts))
+        return NONE;
+    i32 operands[] = {parts.time, part_value(builder, parts.days), part_value(builder, parts.months)};
+    return emit(builder, EXPR_BUILD, TYPE_BYTES, operands, lengthof(operands), BUILD_INTERVAL);
 }
 
 i32 interval_length(Translator *translator, Node *expr)
@@ -223,6 +236,12 @@ i32 interval_length(Translator *translator, Node *expr)
         return difference_length(translator, &call);
     if (!translate_interval(translator, expr, &parts))
         return NONE;
+    i32 whole =
+        emitted_is(builder, parts.days, EXPR_QUOTIENT) ? emitted_operand(builder, parts.days, 0) : NONE;
+    if (whole != NONE && parts.months == PART_ZERO &&
+        parts.time == emit_with(builder, EXPR_MOD, whole, USECS_PER_DAY) &&
+        parts.days == emit_with(builder, EXPR_QUOTIENT, whole, USECS_PER_DAY))
+        return whole;
     i32 days = part_combine(builder, EXPR_ADD, parts.days,
                             part_scale(builder, parts.months, emit_integer(builder, DAYS_PER_MONTH)));
     return part_combine(builder, EXPR_ADD, parts.time,

@@ -49,19 +49,40 @@ const char *group_key_obstacle(Node *expr, Oid equality)
 i32 ordered_form(ProgramBuilder *builder, i32 value, Oid type, Oid collation)
 {
     TypeKind kind = type_kind(type);
-    bool collatable = kind == KIND_TEXT || kind == KIND_BPCHAR;
-    if (kind == KIND_OPAQUE || kind == KIND_UNORDERED || kind == KIND_INTERVAL)
+    bool is_bytes = value_type_of(type) == TYPE_BYTES;
+    if (is_bytes ? !OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr) ||
+                       (type_is_collatable(type) && !OidIsValid(collation))
+                 : kind == KIND_OPAQUE || kind == KIND_UNORDERED)
         return builder_refuse(builder, "ordering values of type %s is not supported", format_type_be(type));
-    if (collatable && !collation_equates_bytes(collation))
-        return builder_refuse(builder, "ordering by a nondeterministic collation is not supported");
-    if (value_type_of(type) != TYPE_BYTES)
+    if (!is_bytes)
         return value;
 
     CollateExpr *ranking = makeNode(CollateExpr);
-    ranking->arg = (Expr *)lookup_argument(getBaseType(type), -1, collation);
+    ranking->arg = (Expr *)lookup_argument(0, getBaseType(type), -1, collation);
     ranking->collOid = collation;
     ranking->location = -1;
     return emit(builder, EXPR_COLLATE, TYPE_BYTES, &value, 1, builder_add_function(builder, (Node *)ranking));
+}
+
+static bool groups_by_rank(Node *expr)
+{
+    Oid type = exprType(expr);
+    return value_type_of(type) == TYPE_BYTES && type_is_loose(type, exprCollation(expr));
+}
+
+i32 grouped_form(ProgramBuilder *builder, i32 value, Node *expr)
+{
+    return value != NONE && groups_by_rank(expr)
+               ? ordered_form(builder, value, exprType(expr), exprCollation(expr))
+               : value;
+}
+
+const char *loose_key_obstacle(Node *expr, Oid equality)
+{
+    const TypeCacheEntry *entry = lookup_type_cache(exprType(expr), TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR);
+    return groups_by_rank(expr) && equality == entry->eq_opr && OidIsValid(entry->lt_opr)
+               ? sort_key_obstacle(expr, entry->lt_opr)
+               : group_key_obstacle(expr, equality);
 }
 
 bool sort_key_form(ProgramBuilder *builder, Node *expr, Oid sort_operator, SortKey *key)
@@ -79,7 +100,7 @@ bool sort_key_form(ProgramBuilder *builder, Node *expr, Oid sort_operator, SortK
     if (value_type_of(type) != TYPE_BYTES)
         return true;
     key->ranking = (i32)builder->program.exprs[form].value;
-    if (type_kind(type) == KIND_ORDERED || collation_orders_bytes(collation))
+    if (type_orders_bytes(type, collation))
         key->flags |= SORT_BYTEWISE | (type_kind(type) == KIND_BPCHAR ? SORT_TRIMMED : 0);
     return true;
 }

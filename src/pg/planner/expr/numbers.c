@@ -4,6 +4,7 @@
 #include "utils/float.h"
 #include "utils/lsyscache.h"
 
+#include "common/rules/math_functions.h"
 #include "pg/planner/base/compat.h"
 #include "pg/planner/expr/internal.h"
 
@@ -47,6 +48,23 @@ static i32 translate_unary(Translator *translator, const Call *call, int kind)
     return as_result(builder, call, emit_unary(builder, kind, call_argument(translator, call, 0)));
 }
 
+static i32 translate_math(Translator *translator, const Call *call, int function)
+{
+    i32 operands[2];
+    if (call->result != FLOAT8OID)
+        return NONE;
+    for (int i = 0; i < call->count; i++)
+        operands[i] = call_argument(translator, call, i);
+    translator->has_limits = true;
+    return emit(translator->builder, EXPR_MATH, TYPE_FLOAT8, operands, call->count, function);
+}
+
+static i32 translate_angle(Translator *translator, const Call *call, int kind)
+{
+    return emit_binary(translator->builder, kind, call_argument(translator, call, 0),
+                       emit_float(translator->builder, RADIANS_PER_DEGREE));
+}
+
 static i32 translate_rounding(Translator *translator, const Call *call, int kind)
 {
     return expr_is_constant(translator, call->args[1]) ? translate_binary(translator, call, kind) : NONE;
@@ -68,6 +86,12 @@ static i32 translate_right_shift(Translator *translator, const Call *call, int u
                        emit_param(translator->builder, make_int8(INT64CONST(1) << DatumGetInt32(shift))));
 }
 
+/* Comparisons take a numeric that is NaN or infinite, and arithmetic leaves it to PostgreSQL. */
+static i32 only_finite(ProgramBuilder *builder, i32 value)
+{
+    return emitted_type(builder, value) == TYPE_EXACT ? emit_with(builder, EXPR_ADD, value, 0) : value;
+}
+
 static i32 translate_sign(Translator *translator, const Call *call, int unused)
 {
     ProgramBuilder *builder = translator->builder;
@@ -78,7 +102,7 @@ static i32 translate_sign(Translator *translator, const Call *call, int unused)
                                emit_integer(builder, 0));
     i32 sign =
         emit_if(builder, emit_with(builder, EXPR_GT, value, 0), emit_integer(builder, 1), not_positive);
-    return emit_null_if(builder, emit_unary(builder, EXPR_IS_NULL, value), sign);
+    return emit_null_if(builder, emit_unary(builder, EXPR_IS_NULL, only_finite(builder, value)), sign);
 }
 
 static i32 translate_cast(Translator *translator, const Call *call, int unused)
@@ -154,7 +178,8 @@ static i32 bucket_within(ProgramBuilder *builder, i32 offset, i32 width, i32 cou
 static i32 translate_width_bucket(Translator *translator, const Call *call, int unused)
 {
     ProgramBuilder *builder = translator->builder;
-    i32 value = call_argument(translator, call, 0), low = call_argument(translator, call, 1);
+    i32 value = only_finite(builder, call_argument(translator, call, 0)),
+        low = call_argument(translator, call, 1);
     i32 high = call_argument(translator, call, 2), count = call_argument(translator, call, 3);
     i32 valid = emit_binary(builder, EXPR_LT, low, high);
     i32 width = emit_binary(builder, EXPR_SUB, high, low);
@@ -202,8 +227,31 @@ const CallRule number_rules[] = {
     {"trunc", 1, translate_unary, EXPR_TRUNC},
     {"round", 2, translate_rounding, EXPR_ROUND},
     {"trunc", 2, translate_rounding, EXPR_TRUNC},
+    {"ln", 1, translate_math, MATH_LN},
+    {"log", 1, translate_math, MATH_LOG10},
+    {"log10", 1, translate_math, MATH_LOG10},
+    {"exp", 1, translate_math, MATH_EXP},
+    {"^", 2, translate_math, MATH_POWER},
+    {"pow", 2, translate_math, MATH_POWER},
+    {"power", 2, translate_math, MATH_POWER},
+    {"||/", 1, translate_math, MATH_CBRT},
+    {"cbrt", 1, translate_math, MATH_CBRT},
+    {"sin", 1, translate_math, MATH_SIN},
+    {"cos", 1, translate_math, MATH_COS},
+    {"tan", 1, translate_math, MATH_TAN},
+    {"asin", 1, translate_math, MATH_ASIN},
+    {"acos", 1, translate_math, MATH_ACOS},
+    {"atan", 1, translate_math, MATH_ATAN},
+    {"atan2", 2, translate_math, MATH_ATAN2},
+    {"sinh", 1, translate_math, MATH_SINH},
+    {"cosh", 1, translate_math, MATH_COSH},
+    {"tanh", 1, translate_math, MATH_TANH},
+    {"degrees", 1, translate_angle, EXPR_DIV},
+    {"radians", 1, translate_angle, EXPR_MUL},
     {"width_bucket", 4, translate_width_bucket},
     {"sign", 1, translate_sign},
+    {"scale", 1, translate_unary, EXPR_FORM},
+    {"trim_scale", 1, translate_unary, EXPR_TRIM_SCALE},
     {"+", 1, translate_cast},
     {"bool", 1, translate_cast},
     {"int2", 1, translate_cast},

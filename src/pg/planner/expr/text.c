@@ -3,13 +3,14 @@
 
 #include "common/string.h"
 #include "mb/pg_wchar.h"
+#include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/formatting.h"
+#include "utils/lsyscache.h"
 
+#include "common/rules/text.h"
 #include "pg/planner/expr/internal.h"
-
-#define MAX_SPLIT_FIELD 8
 
 /* An operator that counts characters. */
 static i32 emit_text(ProgramBuilder *builder, ExprKind kind, ValueType type, const i32 *operands, int count)
@@ -18,6 +19,36 @@ static i32 emit_text(ProgramBuilder *builder, ExprKind kind, ValueType type, con
     if (!utf8 && pg_database_encoding_max_length() > 1)
         return builder_refuse(builder, "encoding %s is not supported", GetDatabaseEncodingName());
     return emit(builder, kind, type, operands, count, utf8);
+}
+
+i32 translate_reading(Translator *translator, ExprKind kind, ValueType type, const i32 *operands, int count,
+                      i64 value)
+{
+    translator->has_limits = translator->prefers_lookup = true;
+    return GetDatabaseEncoding() == PG_UTF8 ? emit(translator->builder, kind, type, operands, count, value)
+                                            : NONE;
+}
+
+i32 translate_building(Translator *translator, BuildKind kind, const i32 *operands, int count)
+{
+    return translate_reading(translator, EXPR_BUILD, TYPE_BYTES, operands, count, kind);
+}
+
+i32 translate_prepared(Translator *translator, const Call *call, Node *constant, ParamForm form)
+{
+    if (!expr_is_constant(translator, constant) || !collation_equates_bytes(call->collation))
+        return NONE;
+    Node *collated =
+        (Node *)makeRelabelType((Expr *)constant, TEXTOID, -1, call->collation, COERCE_IMPLICIT_CAST);
+    return emit(translator->builder, EXPR_PARAM, TYPE_BYTES, NULL, 0,
+                builder_add_param(translator->builder, collated, form));
+}
+
+static i32 translate_case_change(Translator *translator, const Call *call, int form)
+{
+    i32 operands[] = {call_argument(translator, call, 0),
+                      translate_prepared(translator, call, make_text(""), form)};
+    return translate_building(translator, BUILD_RECASED, operands, lengthof(operands));
 }
 
 static i32 emit_prefix(ProgramBuilder *builder, i32 text, i32 length)
@@ -52,6 +83,7 @@ static i32 translate_lowered_like(Translator *translator, Node *lowered, Oid col
     ProgramBuilder *builder = translator->builder;
     if (!pg_is_ascii(pattern) || strchr(pattern, '_') || !collation_folds_ascii(collation))
         return NONE;
+    translator->has_limits = translator->prefers_lookup = true;
     i32 text = translate_expr(translator, lowered);
     i32 like = emit_text(builder, EXPR_FOLDED_LIKE, TYPE_BOOL,
                          (i32[]){text, emit_param(builder, make_text(pattern))}, 2);
@@ -60,15 +92,27 @@ static i32 translate_lowered_like(Translator *translator, Node *lowered, Oid col
     return strchr(pattern, 'i') ? unless_containing(builder, text, "\u0130", like) : like;
 }
 
+/* PostgreSQL lowers both sides too. */
 static i32 translate_ilike(Translator *translator, const Call *call, int negated)
 {
+    ProgramBuilder *builder = translator->builder;
     Datum datum;
-    if (!constant_datum(call->args[1], &datum))
+    i32 like = NONE;
+    if (!expr_is_constant(translator, call->args[1]))
         return NONE;
-    const char *pattern = TextDatumGetCString(datum);
-    i32 like = translate_lowered_like(translator, call->args[0], call->collation,
+    if (constant_datum(call->args[1], &datum)) {
+        const char *pattern = TextDatumGetCString(datum);
+        like = translate_lowered_like(translator, call->args[0], call->collation,
                                       asc_tolower(pattern, strlen(pattern)));
-    return negated ? emit_unary(translator->builder, EXPR_NOT, like) : like;
+    }
+    if (like == NONE) {
+        FuncExpr *lowered = (FuncExpr *)CALL(F_LOWER_TEXT, call->args[1]);
+        lowered->inputcollid = call->collation;
+        i32 operands[] = {translate_case_change(translator, call, PARAM_FORM_LOWER_CASE),
+                          emit_param(builder, (Node *)lowered)};
+        like = emit_text(builder, EXPR_LIKE, TYPE_BOOL, operands, lengthof(operands));
+    }
+    return negated ? emit_unary(builder, EXPR_NOT, like) : like;
 }
 
 static bool is_like_of_lower(const Call *call, Call *lower)
@@ -127,24 +171,30 @@ static i32 translate_substring(Translator *translator, const Call *call, int unu
 {
     i32 operands[3];
     if (call->kinds[1] != KIND_INTEGER)
-        return NONE;
+        return call->count == 2 ? translate_first_group(translator, call, 0) : NONE;
     for (int i = 0; i < call->count; i++)
         operands[i] = call_argument(translator, call, i);
     return emit_text(translator->builder, EXPR_SUBSTRING, TYPE_BYTES, operands, call->count);
 }
 
+/* A negative count says how many to leave out at the other end. */
 static i32 translate_end(Translator *translator, const Call *call, int right)
 {
     ProgramBuilder *builder = translator->builder;
-    Datum count;
-    if (!constant_datum(call->args[1], &count) || DatumGetInt32(count) < 0)
-        return NONE;
-    i32 text = call_argument(translator, call, 0);
-    if (!right)
-        return emit_prefix(builder, text, call_argument(translator, call, 1));
-    i32 start = emit_binary(builder, EXPR_SUB, emit_text(builder, EXPR_LENGTH, TYPE_EXACT, &text, 1),
-                            emit_param(builder, make_int4(DatumGetInt32(count) - 1)));
-    return emit_text(builder, EXPR_SUBSTRING, TYPE_BYTES, (i32[]){text, start}, 2);
+    i32 text = call_argument(translator, call, 0), count = call_argument(translator, call, 1);
+    i32 length = emit_text(builder, EXPR_LENGTH, TYPE_EXACT, &text, 1),
+        leaves_out = emit_with(builder, EXPR_LT, count, 0);
+    if (!right) {
+        i32 rest =
+            emit_greater(builder, emit_binary(builder, EXPR_ADD, length, count), emit_integer(builder, 0));
+        return emit_prefix(builder, text, emit_if(builder, leaves_out, rest, count));
+    }
+    i32 skipped =
+        emit_if(builder, leaves_out,
+                emit_unary(builder, EXPR_NEG, emit_within(builder, count, -PG_INT32_MAX, PG_INT32_MAX)),
+                emit_binary(builder, EXPR_SUB, length, count));
+    return emit_text(builder, EXPR_SUBSTRING, TYPE_BYTES,
+                     (i32[]){text, emit_with(builder, EXPR_ADD, skipped, 1)}, 2);
 }
 
 static i32 translate_position(Translator *translator, const Call *call, int unused)
@@ -155,31 +205,92 @@ static i32 translate_position(Translator *translator, const Call *call, int unus
                      (i32[]){call_argument(translator, call, 0), call_argument(translator, call, 1)}, 2);
 }
 
-/* Positions are in bytes here: in UTF-8, a match cannot begin inside a character. */
 static i32 translate_split_part(Translator *translator, const Call *call, int unused)
 {
+    i32 operands[] = {call_argument(translator, call, 0), call_argument(translator, call, 1),
+                      call_argument(translator, call, 2)};
+    return collation_equates_bytes(call->collation)
+               ? translate_reading(translator, EXPR_SPLIT, TYPE_BYTES, operands, lengthof(operands), 0)
+               : NONE;
+}
+
+static i32 translate_trim(Translator *translator, const Call *call, int ends)
+{
+    i32 operands[] = {call_argument(translator, call, 0), call_argument(translator, call, 1)};
+    return translate_reading(translator, EXPR_TRIM, TYPE_BYTES, operands, lengthof(operands), ends);
+}
+
+/* The call's operands are those of the BuildKind. */
+static i32 translate_build(Translator *translator, const Call *call, int kind)
+{
+    i32 operands[3];
+    for (int i = 0; i < call->count; i++)
+        operands[i] = call->kinds[i] == KIND_OPAQUE ? NONE : call_argument(translator, call, i);
+    return translate_building(translator, kind, operands, call->count);
+}
+
+static i32 translate_replace(Translator *translator, const Call *call, int kind)
+{
+    for (int i = 1; i < call->count; i++)
+        if (!expr_is_constant(translator, call->args[i]))
+            return NONE;
+    return collation_equates_bytes(call->collation) ? translate_build(translator, call, kind) : NONE;
+}
+
+static i32 translate_pad(Translator *translator, const Call *call, int kind)
+{
+    i32 filling = call->count > 2 ? call_argument(translator, call, 2)
+                                  : emit_param(translator->builder, make_text(" "));
+    return translate_building(
+        translator, kind,
+        (i32[]){call_argument(translator, call, 0), filling, call_argument(translator, call, 1)}, 3);
+}
+
+/* As the type's output function writes it. */
+static i32 translate_as_text(Translator *translator, Node *expr)
+{
+    TypeKind kind = expr_kind(expr);
+    if (kind != KIND_TEXT && kind != KIND_BPCHAR && kind != KIND_INTEGER && kind != KIND_NUMERIC)
+        return NONE;
+    i32 value = translate_expr(translator, expr);
+    return kind_is_number(kind) ? translate_building(translator, BUILD_NUMBER, &value, 1) : value;
+}
+
+i32 translate_concat(Translator *translator, const FuncExpr *call)
+{
     ProgramBuilder *builder = translator->builder;
-    Datum delimiter;
-    Datum field;
-    if (!collation_equates_bytes(call->collation) || GetDatabaseEncoding() != PG_UTF8 ||
-        !constant_datum(call->args[1], &delimiter) || !constant_datum(call->args[2], &field))
-        return NONE;
-    int size = (int)strlen(TextDatumGetCString(delimiter));
-    if (size == 0 || DatumGetInt32(field) < 1 || DatumGetInt32(field) > MAX_SPLIT_FIELD)
-        return NONE;
-    i32 rest = call_argument(translator, call, 0);
-    for (int number = 1;; number++) {
-        i32 found = emit(builder, EXPR_POSITION, TYPE_EXACT,
-                         (i32[]){rest, call_argument(translator, call, 1)}, 2, false);
-        i32 past_end =
-            emit_with(builder, EXPR_ADD, emit(builder, EXPR_LENGTH, TYPE_EXACT, &rest, 1, false), 1);
-        i32 end = emit_if(builder, emit_with(builder, EXPR_GT, found, 0), found, past_end);
-        if (number == DatumGetInt32(field))
-            return emit(builder, EXPR_SUBSTRING, TYPE_BYTES, (i32[]){rest, emit_integer(builder, 0), end}, 3,
-                        false);
-        i32 next = emit_binary(builder, EXPR_ADD, end, emit_param(builder, make_int4(size)));
-        rest = emit(builder, EXPR_SUBSTRING, TYPE_BYTES, (i32[]){rest, next}, 2, false);
+    i32 nothing = emit_param(builder, make_text("")), joined = NONE;
+    ListCell *cell;
+    foreach (cell, call->funcvariadic ? NIL : call->args) {
+        i32 next = emit_coalesce(builder, translate_as_text(translator, lfirst(cell)), nothing);
+        joined = foreach_current_index(cell)
+                     ? translate_building(translator, BUILD_JOINED, (i32[]){joined, next}, 2)
+                     : next;
     }
+    return joined;
+}
+
+i32 translate_number(Translator *translator, i32 bytes, Oid type, ReadFlag flags)
+{
+    bool is_integer = type_kind(type) == KIND_INTEGER;
+    if (!is_integer && type != NUMERICOID && type != FLOAT8OID)
+        return NONE;
+    i32 number = translate_reading(translator, EXPR_NUMBER, value_type_of(type), &bytes, 1,
+                                   flags | (is_integer ? READ_WHOLE : 0));
+    return is_integer ? emit_fit(translator->builder, number, get_typlen(type) * BITS_PER_BYTE) : number;
+}
+
+i32 translate_io_cast(Translator *translator, const CoerceViaIO *cast)
+{
+    Node *from = (Node *)cast->arg;
+    if (cast->resulttype == TEXTOID || cast->resulttype == VARCHAROID)
+        return translate_as_text(translator, from);
+    if (expr_kind(from) != KIND_TEXT || !is_built_in(cast->resulttype))
+        return NONE;
+    i32 number = translate_document_number(translator, from, cast->resulttype);
+    return number != NONE
+               ? number
+               : translate_number(translator, translate_expr(translator, from), cast->resulttype, 0);
 }
 
 static i32 translate_ltrim(Translator *translator, const Call *call, int both)
@@ -206,12 +317,6 @@ static i32 translate_varchar_modifier(Translator *translator, const Call *call, 
                        emit_param(translator->builder, make_int4(DatumGetInt32(modifier) - VARHDRSZ)));
 }
 
-bool text_prefers_lookup(const Call *call)
-{
-    return call_is(call, "~~*", 2) || call_is(call, "!~~*", 2) || call_is(call, "position", 2) ||
-           call_is(call, "strpos", 2) || call_is(call, "split_part", 3) || is_like_of_lower(call, &(Call){0});
-}
-
 const CallRule text_rules[] = {
     {"~~", 2, translate_like, false},
     {"!~~", 2, translate_like, true},
@@ -235,6 +340,20 @@ const CallRule text_rules[] = {
     {"ltrim", 1, translate_ltrim, false},
     {"btrim", 1, translate_ltrim, true},
     {"rtrim", 1, translate_rtrim},
+    {"ltrim", 2, translate_trim, TRIM_START},
+    {"rtrim", 2, translate_trim, TRIM_END},
+    {"btrim", 2, translate_trim, TRIM_START | TRIM_END},
+    {"lower", 1, translate_case_change, PARAM_FORM_LOWER_CASE},
+    {"upper", 1, translate_case_change, PARAM_FORM_UPPER_CASE},
+    {"||", 2, translate_build, BUILD_JOINED},
+    {"repeat", 2, translate_build, BUILD_REPEATED},
+    {"reverse", 1, translate_build, BUILD_REVERSED},
+    {"replace", 3, translate_replace, BUILD_REPLACED},
+    {"translate", 3, translate_replace, BUILD_TRANSLATED},
+    {"lpad", 2, translate_pad, BUILD_LEFT_PADDED},
+    {"lpad", 3, translate_pad, BUILD_LEFT_PADDED},
+    {"rpad", 2, translate_pad, BUILD_RIGHT_PADDED},
+    {"rpad", 3, translate_pad, BUILD_RIGHT_PADDED},
     {"text", 1, translate_rtrim},
     {"varchar", 3, translate_varchar_modifier},
     {0},

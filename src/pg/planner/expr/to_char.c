@@ -35,7 +35,7 @@ static i32 format_by_steps(ProgramBuilder *builder, const Call *call, i32 local,
 {
     Interval *step = palloc0(sizeof *step);
     step->time = unit;
-    Node *steps = CALL(F_FLOAT8_INT8, lookup_argument(INT8OID, -1, InvalidOid));
+    Node *steps = CALL(F_FLOAT8_INT8, lookup_argument(0, INT8OID, -1, InvalidOid));
     Node *since_2000 = CALL(F_INTERVAL_MUL, make_constant(INTERVALOID, IntervalPGetDatum(step)), steps);
     Node *text =
         CALL(F_TO_CHAR_TIMESTAMP_TEXT,
@@ -44,11 +44,11 @@ static i32 format_by_steps(ProgramBuilder *builder, const Call *call, i32 local,
     ((FuncExpr *)text)->inputcollid = call->collation;
     i32 count = emit_within(builder, emit_with(builder, EXPR_FLOOR_DIV, local, unit), -MAX_FORMAT_STEPS,
                             MAX_FORMAT_STEPS);
-    return emit(builder, EXPR_LOOKUP, TYPE_BYTES, &count, 1, builder_add_function(builder, text));
+    return emit_lookup(builder, text, list_make1_int(count));
 }
 
-/* One lookup serves each day or hour, or if the format shows no date, each hour, minute or second of the day.
- */
+/* One lookup serves each day or hour, or if the format shows no date, each hour, minute or second of
+ * the day. */
 i32 translate_to_char(Translator *translator, const Call *call, int unused)
 {
     ProgramBuilder *builder = translator->builder;

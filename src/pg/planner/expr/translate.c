@@ -6,11 +6,12 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
 
 #include "pg/planner/base/compat.h"
-#include "pg/planner/aggregate/bounds.h"
+#include "pg/planner/expr/calendar.h"
 #include "pg/planner/expr/internal.h"
 #include "pg/table/column/column_type.h"
 
@@ -52,38 +53,16 @@ bool expr_is_constant(Translator *translator, Node *expr)
     return !has_leaf(expr, translator) && !contain_volatile_functions(expr) && !expression_returns_set(expr);
 }
 
-/* Parameters are evaluated before any row is read, so one that PostgreSQL might skip must not raise. */
-i32 translate_param(Translator *translator, Node *expr, ParamForm form)
-{
-    if (translator->branches > 0 && !expr_is_contained(expr))
-        return builder_refuse(translator->builder, "a subquery or user-defined function in a branch of CASE");
-    return builder_add_param(translator->builder, expr, form);
-}
-
 static i32 translate_constant(Translator *translator, Node *expr)
 {
     ProgramBuilder *builder = translator->builder;
     ValueType type = value_type_of(exprType(expr));
     Datum datum;
-    i128 digits;
-    int scale;
     if (IsA(expr, Const) && !constant_datum(expr, &datum))
         return emit_null(builder, type);
     if (constant_datum(expr, &datum) && type == TYPE_BOOL)
         return emit_bool(builder, DatumGetBool(datum));
-    if (constant_datum(expr, &datum) && expr_kind(expr) == KIND_NUMERIC &&
-        !numeric_to_scaled(DatumGetNumeric(datum), &digits, &scale))
-        return builder_refuse(builder, "a numeric constant is not finite or has over 38 digits");
-    i32 param = translate_param(translator, expr, PARAM_FORM_SCALAR);
-    return param == NONE ? NONE : emit(builder, EXPR_PARAM, type, NULL, 0, param);
-}
-
-static i32 translate_branch(Translator *translator, void *expr, bool conditional)
-{
-    translator->branches += conditional;
-    i32 value = translate_expr(translator, expr);
-    translator->branches -= conditional;
-    return value;
+    return emit_param(builder, expr);
 }
 
 static i32 translate_bool(Translator *translator, const BoolExpr *expr)
@@ -109,24 +88,23 @@ static i32 translate_case(Translator *translator, const CaseExpr *expr)
 {
     if (expr->arg && translate_expr(translator, (Node *)expr->arg) == NONE)
         return NONE;
-    i32 result = translate_branch(translator, expr->defresult, true);
+    i32 result = translate_expr(translator, (Node *)expr->defresult);
     for (int i = list_length(expr->args) - 1; i >= 0 && result != NONE; i--) {
         const CaseWhen *when = list_nth(expr->args, i);
         Node *test = expr->arg ? place_case_operand((Node *)when->expr, expr->arg) : (Node *)when->expr;
-        i32 condition = translate_branch(translator, test, i > 0);
+        i32 condition = translate_expr(translator, test);
         result =
-            emit_if(translator->builder, condition, translate_branch(translator, when->result, true), result);
+            emit_if(translator->builder, condition, translate_expr(translator, (Node *)when->result), result);
     }
     return result;
 }
 
 static i32 translate_coalesce(Translator *translator, const CoalesceExpr *expr)
 {
-    int last = list_length(expr->args) - 1;
-    i32 result = translate_branch(translator, llast(expr->args), last > 0);
-    for (int i = last - 1; i >= 0 && result != NONE; i--)
-        result = emit_coalesce(translator->builder,
-                               translate_branch(translator, list_nth(expr->args, i), i > 0), result);
+    i32 result = translate_expr(translator, llast(expr->args));
+    for (int i = list_length(expr->args) - 2; i >= 0 && result != NONE; i--)
+        result =
+            emit_coalesce(translator->builder, translate_expr(translator, list_nth(expr->args, i)), result);
     return result;
 }
 
@@ -209,12 +187,43 @@ static i32 translate_operators(Translator *translator, Node *expr)
         return translate_row_comparison(translator, (RowCompareExpr *)expr);
     case T_MinMaxExpr:
         return translate_min_max(translator, (MinMaxExpr *)expr);
+    case T_SubscriptingRef:
+        return translate_subscript(translator, (SubscriptingRef *)expr);
+    case T_CoerceViaIO:
+        return translate_io_cast(translator, (CoerceViaIO *)expr);
     default:
-        if (!call_from_node(expr, &call))
-            return NONE;
-        i32 value = translate_call(translator, &call);
-        return text_prefers_lookup(&call) ? translate_lookup_or(translator, expr, value) : value;
+        if (is_array_item(expr))
+            return translate_array_item(translator, (FuncExpr *)expr);
+        if (IsA(expr, FuncExpr) && ((FuncExpr *)expr)->funcid == F_CONCAT)
+            return translate_concat(translator, (FuncExpr *)expr);
+        if (interval_is_composed(translator, expr))
+            return interval_value(translator, expr);
+        return call_from_node(expr, &call) ? translate_call(translator, &call) : NONE;
     }
+}
+
+/* These pass their operands' values on, or only some of them, and cannot fail themselves. */
+static bool is_connective(const Node *expr)
+{
+    return IsA(expr, BoolExpr) || IsA(expr, CaseExpr) || IsA(expr, CoalesceExpr) || IsA(expr, BooleanTest) ||
+           IsA(expr, RelabelType) || IsA(expr, NullIfExpr);
+}
+
+/* PostgreSQL takes an odd row at the outermost call, since what lies between may not fit the
+ * engine's values. */
+static i32 translate_computed(Translator *translator, Node *expr)
+{
+    bool is_call = !is_connective(expr), is_outermost = is_call && translator->calls == 0;
+    if (is_outermost)
+        translator->has_limits = translator->prefers_lookup = false;
+    translator->calls += is_call;
+    i32 value = translate_operators(translator, expr);
+    if (value == NONE)
+        value = translate_lookup(translator, expr);
+    if (value != NONE && is_outermost && translator->has_limits)
+        value = translate_or_else(translator, expr, value);
+    translator->calls -= is_call;
+    return value;
 }
 
 static const char *describe(Node *expr)
@@ -263,43 +272,45 @@ static i32 translate_node(Translator *translator, Node *expr)
         return NONE;
     if (expr_is_constant(translator, expr))
         return translate_constant(translator, expr);
-    value = translate_operators(translator, expr);
-    return value != NONE ? value : translate_lookup(translator, expr);
+    return translate_computed(translator, expr);
 }
 
-i32 translate_expr(Translator *translator, Node *expr)
+static i32 translate_new(Translator *translator, Node *expr)
 {
     ProgramBuilder *builder = translator->builder;
     const char *earlier = builder->obstacle;
     CHECK_FOR_INTERRUPTS();
     check_stack_depth();
-    if (translator->depth == 0)
-        translator->failed = NIL;
-    if (list_member_ptr(translator->failed, expr))
-        return NONE;
-
     builder->obstacle = NULL;
     translator->depth++;
     i32 value = translate_node(translator, expr);
     translator->depth--;
-    if (value != NONE) {
-        builder->obstacle = earlier;
-        return value;
+    if (value == NONE)
+        return builder->obstacle ? NONE : builder_refuse(builder, "%s is not supported", describe(expr));
+    builder->obstacle = earlier;
+    return value;
+}
+
+/* CASE, NULLIF and many rules read an operand several times, which would multiply with each level. */
+i32 translate_expr(Translator *translator, Node *expr)
+{
+    if (translator->depth == 0) {
+        translator->done = (ExprMap){.by_address = true};
+        return translate_new(translator, expr);
     }
-    translator->failed = lappend(translator->failed, expr);
-    return builder->obstacle ? NONE : builder_refuse(builder, "%s is not supported", describe(expr));
+    if (IsA(expr, Var) || IsA(expr, Const))
+        return translate_new(translator, expr);
+    const int *known = expr_map_find(&translator->done, expr);
+    return known ? *known : expr_map_add(&translator->done, expr, translate_new(translator, expr));
 }
 
 static i32 resolve_any_leaf(Translator *translator, Node *node)
 {
     if (!IsA(node, Var) && !IsA(node, PlaceHolderVar) && !IsA(node, Aggref) && !IsA(node, GroupingFunc) &&
-        !IsA(node, SubPlan) && !IsA(node, AlternativeSubPlan))
+        !IsA(node, WindowFunc) && !IsA(node, SubPlan) && !IsA(node, AlternativeSubPlan))
         return NOT_A_LEAF;
     if (IsA(node, Var) && ((Var *)node)->varattno <= 0)
         return builder_refuse(translator->builder, "a system column or a whole row is not supported");
-    if (IsA(node, Aggref) && aggregate_needs_backend((Aggref *)node))
-        return builder_refuse(translator->builder, "%s can only be a result",
-                              get_func_name(((Aggref *)node)->aggfnoid));
     if (!type_is_carried(exprType(node)))
         return NONE;
     return emit_column(translator->builder, 0, 0, value_type_of(exprType(node)));
@@ -314,4 +325,10 @@ const char *expr_obstacle(PlannerInfo *root, Node *expr)
 {
     Translator trial = trial_translator(root);
     return translate_expr(&trial, expr) == NONE ? trial.builder->obstacle : NULL;
+}
+
+bool expr_has_lookup(PlannerInfo *root, Node *expr)
+{
+    Translator trial = trial_translator(root);
+    return !IsA(expr, Var) && translate_expr(&trial, expr) != NONE && trial.has_lookup;
 }

@@ -5,10 +5,10 @@
 #include "optimizer/optimizer.h"
 
 #include "pg/planner/aggregate/bounds.h"
-#include "pg/planner/rewrite/grouping.h"
 #include "pg/planner/lower/approximate.h"
-#include "pg/planner/lower/flow.h"
 #include "pg/planner/lower/group.h"
+#include "pg/planner/lower/pipelines.h"
+#include "pg/planner/rewrite/grouping.h"
 
 static bool yields_only_bounds(const Tree *tree)
 {
@@ -40,7 +40,7 @@ static bool should_build_outer(const Tree *tree, Relids aggregated)
 static Tree *probing_with(Tree *tree, Relids aggregated)
 {
     check_stack_depth();
-    if (tree->kind != TREE_FILTER && tree->kind != TREE_JOIN)
+    if (tree->kind != TREE_FILTER && (tree->kind != TREE_JOIN || tree->join.is_lateral))
         return tree;
     Tree *copy = memcpy(palloc(sizeof(Tree)), tree, sizeof(Tree));
     copy->input = probing_with(tree->input, aggregated);
@@ -63,9 +63,9 @@ Tree *tree_to_approximate(Tree *tree)
 /* A doubtful row must not mark another as matched. */
 static bool sets_marks(const StageDraft *stage)
 {
-    ListCell *branch, *step;
-    foreach (branch, stage->branches)
-        foreach (step, ((Branch *)lfirst(branch))->steps)
+    ListCell *pipeline, *step;
+    foreach (pipeline, stage->pipelines)
+        foreach (step, ((PipelineDraft *)lfirst(pipeline))->steps)
             if (((StepDraft *)lfirst(step))->mark != NONE)
                 return true;
     return false;
@@ -79,10 +79,11 @@ static void approximate_built_side(Lowering *lowering, const StepDraft *step)
     if (step->kind != STEP_INNER && step->kind != STEP_SEMI && step->kind != STEP_ANTI)
         return;
     StageDraft *built = step->stage;
-    if (built->kind != STAGE_ROWS || sets_marks(built) || ((Branch *)linitial(built->branches))->approximate)
+    if (built->kind != STAGE_ROWS || sets_marks(built) ||
+        ((PipelineDraft *)linitial(built->pipelines))->approximate)
         return;
     List *certain = NIL;
-    while (list_length(certain) < list_length(built->branches))
+    while (list_length(certain) < list_length(built->pipelines))
         certain = lappend_int(certain, emit_certain(lowering->builder, emit_integer(lowering->builder, 1)));
     stage_append_input(built, certain);
     approximate_stage(lowering, built);
@@ -92,10 +93,10 @@ static void approximate_stage(Lowering *lowering, StageDraft *stage)
 {
     check_stack_depth();
     ListCell *cell, *step;
-    foreach (cell, stage->branches) {
-        Branch *branch = lfirst(cell);
-        branch->approximate = true;
-        foreach (step, branch->steps)
+    foreach (cell, stage->pipelines) {
+        PipelineDraft *pipeline = lfirst(cell);
+        pipeline->approximate = true;
+        foreach (step, pipeline->steps)
             approximate_built_side(lowering, lfirst(step));
     }
 }
@@ -112,7 +113,8 @@ static bool has_security_conditions(const Lowering *lowering)
 
 void approximate_where_possible(Lowering *lowering, const Tree *tree)
 {
-    if (lowering->obstacle || !yields_only_bounds(tree) || has_security_conditions(lowering))
+    if (lowering->obstacle || lowering->is_exact || !yields_only_bounds(tree) ||
+        has_security_conditions(lowering))
         return;
     const Grouping *grouping = lowering_recall(lowering, &tree->group);
     if (grouping && !sets_marks(grouping->stage))

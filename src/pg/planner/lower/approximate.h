@@ -1,6 +1,6 @@
 /* Decides which pipelines may go by approximations. */
-#ifndef STRATA_PLANNER_LOWER_APPROXIMATE_H
-#define STRATA_PLANNER_LOWER_APPROXIMATE_H
+#ifndef STRATA_PG_PLANNER_LOWER_APPROXIMATE_H
+#define STRATA_PG_PLANNER_LOWER_APPROXIMATE_H
 
 #include "pg/planner/lower/draft.h"
 

@@ -20,8 +20,9 @@ static bool collect_names(Node *node, void *context)
     NameSearch *search = context;
     if (node == NULL)
         return false;
-    if (IsA(node, Aggref)) {
-        search->names = lappend(search->names, get_func_name(((Aggref *)node)->aggfnoid));
+    if (IsA(node, Aggref) || IsA(node, WindowFunc)) {
+        Oid function = IsA(node, Aggref) ? ((Aggref *)node)->aggfnoid : ((WindowFunc *)node)->winfnoid;
+        search->names = lappend(search->names, get_func_name(function));
         return false;
     }
     if (IsA(node, Var)) {
@@ -84,7 +85,9 @@ static void append_steps(StringInfo line, List *steps)
         const StepDraft *step = lfirst(cell);
         const StepDraft *next = lnext(steps, cell) ? lfirst(lnext(steps, cell)) : NULL;
         names = list_concat(names, step->names);
-        if (step->kind != STEP_FILTER)
+        if (step->kind == STEP_REPEAT)
+            appendStringInfoString(line, " -> repeat");
+        else if (step->kind != STEP_FILTER)
             appendStringInfo(line, " -> %s%s #%d", step->mark == NONE ? "" : "marking ", joins[step->kind],
                              step->stage->index + 1);
         else if (next && next->kind == STEP_FILTER)
@@ -96,24 +99,31 @@ static void append_steps(StringInfo line, List *steps)
     }
 }
 
-char *describe_pipeline(const Branch *branch, const StageDraft *sink)
+char *describe_pipeline(const PipelineDraft *pipeline, const StageDraft *sink)
 {
-    static const char *const sinks[] = {
-        [STAGE_ROWS] = "rows", [STAGE_GROUPS] = "groups", [STAGE_PERCENTILES] = "percentiles"};
     StringInfoData line;
     initStringInfo(&line);
-    if (branch->approximate)
+    if (pipeline->gate && pipeline->source)
+        appendStringInfo(&line, "if #%d, ", pipeline->gate->index + 1);
+    if (pipeline->approximate)
         appendStringInfoString(&line, "approximate ");
-    if (branch->source)
-        append_source(&line, branch->source->tree);
+    if (pipeline->source)
+        append_source(&line, pipeline->source->tree);
+    else if (pipeline->stage)
+        appendStringInfo(&line, "scan #%d", pipeline->stage->index + 1);
     else
-        appendStringInfo(&line, "scan #%d", branch->stage->index + 1);
-    append_steps(&line, branch->steps);
-    if (!branch->marks_only) {
+        appendStringInfoString(&line, "one row");
+    if (pipeline->window_names)
+        appendStringInfoString(&line, " -> window");
+    append_names(&line, pipeline->window_names);
+    append_steps(&line, pipeline->steps);
+    if (!pipeline->marks_only) {
         appendStringInfo(&line, " -> %s #%d",
-                         sink->limit != NONE ? "top rows"
-                         : sink->order       ? "sorted rows"
-                                             : sinks[sink->kind],
+                         sink->kind == STAGE_ANY      ? "any row"
+                         : sink->limit != NONE        ? (sink->order ? "top rows" : "first rows")
+                         : sink->order                ? "sorted rows"
+                         : sink->kind == STAGE_GROUPS ? "groups"
+                                                      : "rows",
                          sink->index + 1);
         append_names(&line, sink->names);
     }

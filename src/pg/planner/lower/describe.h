@@ -1,6 +1,6 @@
 /* The lines that EXPLAIN shows for pipelines. */
-#ifndef STRATA_PLANNER_LOWER_DESCRIBE_H
-#define STRATA_PLANNER_LOWER_DESCRIBE_H
+#ifndef STRATA_PG_PLANNER_LOWER_DESCRIBE_H
+#define STRATA_PG_PLANNER_LOWER_DESCRIBE_H
 
 #include "pg/planner/lower/draft.h"
 
@@ -8,6 +8,6 @@
 List *column_names(const PlannerInfo *root, Node *expr);
 
 /* For a pipeline of `sink`, once that and the stages it reads have their numbers. */
-char *describe_pipeline(const Branch *branch, const StageDraft *sink);
+char *describe_pipeline(const PipelineDraft *pipeline, const StageDraft *sink);
 
 #endif

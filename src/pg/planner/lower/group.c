@@ -1,165 +1,29 @@
-/*
- * Lowers grouping: aggregates, DISTINCT aggregates, percentiles and grouping sets.
- *
- * Plain aggregates read the input. A DISTINCT aggregate or a percentile reads the input's groups by the keys
- * and its argument. All feed one stage, each giving NULL for the aggregates that are not its own.
- */
+/* All of a grouping's AggregateSources feed one stage, each giving NULL for the aggregates that are not its
+ * own. */
 #include "postgres.h"
 
 #include "catalog/pg_aggregate.h"
 #include "nodes/nodeFuncs.h"
 
-#include "pg/planner/tree/estimate.h"
-#include "pg/planner/rewrite/grouping.h"
+#include "pg/planner/lower/aggregate_source.h"
+#include "pg/planner/lower/bindings.h"
 #include "pg/planner/lower/describe.h"
-#include "pg/planner/lower/flow.h"
 #include "pg/planner/lower/group.h"
+#include "pg/planner/lower/ordered.h"
+#include "pg/planner/lower/pipelines.h"
+#include "pg/planner/rewrite/grouping.h"
+#include "pg/planner/tree/estimate.h"
 
-/* Pipelines that feed the stage of groups. */
-typedef struct Feeder {
-    Aggref *example; /* an aggregate that reads it; NULL for the plain ones */
-    List *flow;
-    StageDraft *stage; /* what the flow scans, if it is not the input */
-} Feeder;
-
-static bool is_percentile(const Aggref *aggref)
-{
-    return aggref->aggkind != AGGKIND_NORMAL;
-}
-
-static bool reads_from(const Aggref *aggref, const Feeder *feeder)
-{
-    const Aggref *example = feeder->example;
-    if (!aggref->aggdistinct && !is_percentile(aggref))
-        return example == NULL;
-    return example && is_percentile(aggref) == is_percentile(example) && equal(aggref->args, example->args) &&
-           equal(aggref->aggfilter, example->aggfilter);
-}
-
-static Feeder *find_feeder(List *feeders, const Aggref *aggref)
-{
-    ListCell *cell;
-    foreach (cell, feeders)
-        if (reads_from(aggref, lfirst(cell)))
-            return lfirst(cell);
-    return NULL;
-}
-
-static i32 key_value(const Grouping *grouping, Branch *branch, int key)
-{
-    List *join_keys = grouping->tree->group.join_keys;
-    if (join_keys)
-        return branch_key(branch, branch->view, list_nth(join_keys, key), false);
-    return branch_value(branch, branch->view, list_nth(grouping->keys, key));
-}
-
-static i32 argument_value(Branch *branch, Aggref *aggref)
-{
-    lowering_note_calls(branch->lowering, (Node *)aggref);
-    TranslationContext context = {branch, branch->view};
-    Translator translator = translator_for(&context);
-    return aggregate_argument(&translator, aggref);
-}
-
-/* A stage keyed as the grouping is. A branch without a view scans a stage that begins with those keys. */
-static StageDraft *keyed_stage(Lowering *lowering, const Grouping *grouping, StageKind kind, List *flow,
-                               double rows)
-{
-    StageDraft *stage = stage_create(kind, flow, rows);
-    stage->key_count = list_length(grouping->keys);
-    stage->names = column_names(grouping->tree->root, (Node *)grouping->keys);
-    for (int key = 0; key < stage->key_count; key++) {
-        List *values = NIL;
-        ListCell *cell;
-        foreach (cell, flow_yielding(flow)) {
-            Branch *branch = lfirst(cell);
-            values = lappend_int(values, branch->view.scopes ? key_value(grouping, branch, key)
-                                                             : stage_read(lowering, branch->stage, 0, key));
-        }
-        if (stage_append_input(stage, values) == NONE)
-            lowering_fail(lowering, NULL);
-    }
-    return stage;
-}
-
-static StageDraft *group_by_argument(Lowering *lowering, const Grouping *grouping, List *flow, Aggref *aggref)
-{
-    const Tree *tree = grouping->tree;
-    List *keys = lappend(list_copy(grouping->keys), linitial_node(TargetEntry, aggref->args)->expr);
-    StageDraft *stage =
-        keyed_stage(lowering, grouping, STAGE_GROUPS, flow, estimate_groups(tree->input, keys));
-    List *arguments = NIL, *ones = NIL;
-    ListCell *cell;
-    foreach (cell, flow_yielding(flow)) {
-        arguments = lappend_int(arguments, argument_value(lfirst(cell), aggref));
-        ones = lappend_int(ones, emit_integer(lowering->builder, 1));
-    }
-    if (stage_append_input(stage, arguments) == NONE)
-        lowering_fail(lowering, NULL);
-    stage->key_count++;
-    stage->names = list_concat(stage->names, column_names(tree->root, (Node *)aggref->args));
-    if (is_percentile(aggref))
-        stage_append_input(stage, ones);
-    stage->aggregates = is_percentile(aggref) ? list_make1_int(AGGREGATE_COUNT) : NIL;
-    return stage;
-}
-
-static Feeder *feeder_create(Lowering *lowering, const Grouping *grouping, List *input, Aggref *aggref)
-{
-    Feeder *feeder = palloc0(sizeof(Feeder));
-    feeder->flow = flow_copy(input);
-    if (aggref == NULL || reads_from(aggref, feeder))
-        return feeder;
-
-    const Tree *tree = grouping->tree;
-    feeder->example = aggref;
-    feeder->stage = group_by_argument(lowering, grouping, feeder->flow, aggref);
-    feeder->flow = list_make1(branch_from_stage(lowering, feeder->stage, tree->root));
-    if (is_percentile(aggref)) {
-        const StageDraft *counted = feeder->stage;
-        feeder->stage = keyed_stage(lowering, grouping, STAGE_PERCENTILES, feeder->flow, tree->rows);
-        for (int column = counted->key_count - 1; column <= counted->key_count; column++)
-            stage_append_input(feeder->stage, list_make1_int(stage_read(lowering, counted, 0, column)));
-        feeder->flow = list_make1(branch_from_stage(lowering, feeder->stage, tree->root));
-    }
-    return feeder;
-}
-
-static bool split_percentile(Branch *branch, StageDraft *percentiles, Aggref *aggref, AggregateSplit *split)
-{
-    TranslationContext context = {branch, branch->view};
-    Translator translator = translator_for(&context);
-    i32 fraction, continuous;
-    if (!aggregate_percentile(&translator, aggref, &fraction, &continuous))
-        return false;
-    i32 column = percentiles->key_count + list_length(percentiles->aggregates) / 2;
-    percentiles->aggregates = lappend_int(lappend_int(percentiles->aggregates, fraction), continuous);
-    *split = (AggregateSplit){.aggref = aggref, .count = 1};
-    split->parts[0] =
-        (AggregatePart){AGGREGATE_MAX, stage_read(branch->lowering, percentiles, 0, column), aggref->aggtype};
-    return split->parts[0].argument != NONE;
-}
-
-static bool split_in_branch(Branch *branch, const Feeder *feeder, Aggref *aggref, AggregateSplit *split)
-{
-    if (is_percentile(aggref))
-        return split_percentile(branch, feeder->stage, aggref, split);
-    i32 argument = feeder->stage
-                       ? stage_read(branch->lowering, feeder->stage, 0, feeder->stage->key_count - 1)
-                       : argument_value(branch, aggref);
-    return argument != NONE && aggregate_split(branch->lowering->builder, aggref, argument, split);
-}
-
-static bool add_aggregate(Lowering *lowering, Grouping *grouping, const Feeder *feeder, int place)
+static bool add_aggregate(Lowering *lowering, Grouping *grouping, const AggregateSource *source, int place)
 {
     Aggref *aggref = list_nth(grouping->tree->group.aggregates, place);
     GroupedAggregate *aggregate = &grouping->aggregates[place];
-    List *branches = flow_yielding(grouping->stage->branches);
-    AggregateSplit *splits = palloc0(list_length(branches) * sizeof(AggregateSplit));
-    for (int i = 0; i < list_length(branches); i++) {
-        if (!list_member_ptr(feeder->flow, list_nth(branches, i)))
+    List *yielding = pipelines_yielding(grouping->stage->pipelines);
+    AggregateSplit *splits = palloc0(list_length(yielding) * sizeof(AggregateSplit));
+    for (int i = 0; i < list_length(yielding); i++) {
+        if (!list_member_ptr(source->pipelines, list_nth(yielding, i)))
             continue;
-        if (!split_in_branch(list_nth(branches, i), feeder, aggref, &splits[i]))
+        if (!aggregate_source_split(source, list_nth(yielding, i), aggref, &splits[i]))
             return false;
         aggregate->split = splits[i];
     }
@@ -170,7 +34,7 @@ static bool add_aggregate(Lowering *lowering, Grouping *grouping, const Feeder *
         if (part->kind == AGGREGATE_MIN || part->kind == AGGREGATE_MAX)
             absent = aggregate_recombined(lowering->builder, part, absent);
         List *values = NIL;
-        for (int i = 0; i < list_length(branches); i++)
+        for (int i = 0; i < list_length(yielding); i++)
             values = lappend_int(values, splits[i].aggref ? splits[i].parts[p].argument : absent);
         if ((aggregate->columns[p] = stage_add_aggregate(grouping->stage, part->kind, values)) == NONE)
             return false;
@@ -194,28 +58,52 @@ static double grouping_rows(const Grouping *grouping)
     return grouping->keys ? grouping->tree->rows : 1;
 }
 
+static bool has_no_keys_of_its_own(const Grouping *grouping)
+{
+    return list_length(grouping->keys) == (grouping->tree->group.binding != NULL);
+}
+
+/* Such a grouping has a group even without rows, and PostgreSQL tests the fractions for that too. */
+static List *check_fractions(Lowering *lowering, const Grouping *grouping)
+{
+    PipelineDraft *pipeline = pipeline_from_stage(lowering, NULL, grouping->tree->root);
+    pipeline->marks_only = true;
+    ListCell *cell;
+    foreach (cell, has_no_keys_of_its_own(grouping) ? grouping->tree->group.aggregates : NIL) {
+        Node *requirement = fraction_requirement(pipeline->view.root, lfirst(cell));
+        if (requirement)
+            pipeline_add_check(pipeline, pipeline_value(pipeline, pipeline->view, requirement), "no error");
+    }
+    return pipeline->steps ? list_make1(pipeline) : NIL;
+}
+
 static Grouping *compute_groups(Lowering *lowering, Grouping *grouping, List *input)
 {
     List *aggregates = grouping->tree->group.aggregates;
-    List *feeders = aggregates ? NIL : list_make1(feeder_create(lowering, grouping, input, NULL));
-    List *flow = NIL;
+    List *sources =
+        aggregates
+            ? NIL
+            : list_make1(aggregate_source_create(lowering, grouping->tree, grouping->keys, input, NULL));
+    List *pipelines = NIL;
     ListCell *cell;
     foreach (cell, aggregates) {
-        if (find_feeder(feeders, lfirst(cell)) == NULL)
-            feeders = lappend(feeders, feeder_create(lowering, grouping, input, lfirst(cell)));
+        if (aggregate_source_find(sources, lfirst(cell)) == NULL)
+            sources = lappend(sources, aggregate_source_create(lowering, grouping->tree, grouping->keys,
+                                                               input, lfirst(cell)));
         /* Each has a stage, and an output for every other's aggregates. */
-        if (list_length(feeders) > PROGRAM_MAX_STAGES) {
-            lowering_fail(lowering, "too many DISTINCT aggregates and percentiles");
+        if (list_length(sources) > PROGRAM_MAX_STAGES) {
+            lowering_fail(lowering, "too many DISTINCT and ordered aggregates");
             break;
         }
     }
-    foreach (cell, feeders)
-        flow = list_concat(flow, ((Feeder *)lfirst(cell))->flow);
-
-    grouping->stage = keyed_stage(lowering, grouping, STAGE_GROUPS, flow, grouping_rows(grouping));
+    foreach (cell, sources)
+        pipelines = list_concat(pipelines, ((AggregateSource *)lfirst(cell))->pipelines);
+    pipelines = list_concat(pipelines, check_fractions(lowering, grouping));
+    grouping->stage = keyed_stage(lowering, grouping->tree, grouping->keys, STAGE_GROUPS, pipelines,
+                                  grouping_rows(grouping));
     foreach (cell, aggregates)
         if (lowering->obstacle == NULL &&
-            !add_aggregate(lowering, grouping, find_feeder(feeders, lfirst(cell)),
+            !add_aggregate(lowering, grouping, aggregate_source_find(sources, lfirst(cell)),
                            foreach_current_index(cell)))
             lowering_fail(lowering, NULL);
     return grouping;
@@ -225,7 +113,8 @@ static Grouping *compute_groups(Lowering *lowering, Grouping *grouping, List *in
 static Grouping *combine_groups(Lowering *lowering, Grouping *grouping, List *input, const Grouping *finer)
 {
     grouping->combined = true;
-    grouping->stage = keyed_stage(lowering, grouping, STAGE_GROUPS, input, grouping_rows(grouping));
+    grouping->stage =
+        keyed_stage(lowering, grouping->tree, grouping->keys, STAGE_GROUPS, input, grouping_rows(grouping));
     for (int place = 0; place < list_length(grouping->tree->group.aggregates); place++) {
         GroupedAggregate *aggregate = &grouping->aggregates[place];
         aggregate->split = finer->aggregates[place].split;
@@ -233,9 +122,10 @@ static Grouping *combine_groups(Lowering *lowering, Grouping *grouping, List *in
             const AggregatePart *part = &aggregate->split.parts[p];
             List *values = NIL;
             ListCell *cell;
-            foreach (cell, flow_yielding(input)) {
-                Branch *branch = lfirst(cell);
-                i32 value = branch_value(branch, branch->view, grouping_part(lowering, finer, place, p));
+            foreach (cell, pipelines_yielding(input)) {
+                PipelineDraft *pipeline = lfirst(cell);
+                i32 value =
+                    pipeline_value(pipeline, pipeline->view, grouping_part(lowering, finer, place, p));
                 values = lappend_int(values, aggregate_recombined(lowering->builder, part, value));
             }
             AggregateKind kind = part->kind == AGGREGATE_COUNT ? AGGREGATE_SUM : part->kind;
@@ -269,16 +159,21 @@ static i32 read_part(const Scope *scope, Lowering *lowering, int place, int part
     return value;
 }
 
+static const AggregateSplit *read_parts(const Scope *scope, Lowering *lowering, int place, i32 *parts)
+{
+    const AggregateSplit *split = &scope->grouping->aggregates[place].split;
+    for (int part = 0; part < split->count; part++)
+        parts[part] = read_part(scope, lowering, place, part);
+    return split;
+}
+
 static i32 read_aggregate(const Scope *scope, Lowering *lowering, const Aggref *aggref)
 {
     int place = grouping_find(scope->grouping, aggref);
     if (place == NONE || lowering->obstacle)
         return NONE;
-    const AggregateSplit *split = &scope->grouping->aggregates[place].split;
     i32 parts[AGGREGATE_MAX_PARTS] = {0};
-    for (int part = 0; part < split->count; part++)
-        parts[part] = read_part(scope, lowering, place, part);
-    return is_percentile(aggref) ? parts[0] : aggregate_finish(lowering->builder, split, parts);
+    return aggregate_finish(lowering->builder, read_parts(scope, lowering, place, parts), parts);
 }
 
 /* GROUPING() has a bit for each argument, set if this grouping set lacks it. */
@@ -291,10 +186,10 @@ static i64 absent_keys(const Grouping *grouping, const GroupingFunc *call)
     return bits;
 }
 
-static i32 resolve_in_groups(const Scope *scope, Branch *branch, const PlannerInfo *root, Node *node)
+static i32 resolve_in_groups(const Scope *scope, PipelineDraft *pipeline, const PlannerInfo *root, Node *node)
 {
     const Grouping *grouping = scope->grouping;
-    Lowering *lowering = branch->lowering;
+    Lowering *lowering = pipeline->lowering;
     int place, part;
     if (is_part_column(node, &place, &part))
         return read_part(scope, lowering, place, part);
@@ -318,25 +213,54 @@ Scope *scope_of_groups(const Grouping *grouping, i32 input)
     return scope_create((Scope){.resolve = resolve_in_groups, .grouping = grouping, .input = input});
 }
 
-static List *flow_of_grouping(Lowering *lowering, const Grouping *grouping)
+static void check_sums(PipelineDraft *pipeline, const Scope *groups)
 {
-    Branch *branch = branch_from_stage(lowering, grouping->stage, grouping->tree->root);
-    branch->view = view_of(grouping->tree->root, scope_of_groups(grouping, 0));
-    return list_make1(branch);
+    Lowering *lowering = pipeline->lowering;
+    ListCell *cell;
+    foreach (cell, groups->grouping->tree->group.aggregates) {
+        i32 parts[AGGREGATE_MAX_PARTS] = {0};
+        if (lowering->obstacle || !aggregate_may_overflow(lfirst(cell)))
+            continue;
+        const AggregateSplit *split = read_parts(groups, lowering, foreach_current_index(cell), parts);
+        pipeline_add_check(pipeline, aggregate_fits(lowering->builder, split, parts), "no error");
+    }
+}
+
+/* A binding has its one group whether or not it has rows. */
+static List *lower_grouping(Lowering *lowering, const Grouping *grouping)
+{
+    PlannerInfo *root = grouping->tree->root;
+    const Binding *binding = grouping->tree->group.binding;
+    if (binding && has_no_keys_of_its_own(grouping)) {
+        PipelineDraft *pipeline = lower_bindings(lowering, binding, root);
+        Scope *groups = scope_of_groups(grouping, bindings_left_join(pipeline, grouping->stage));
+        pipeline->view = view_with(pipeline->view, groups);
+        check_sums(pipeline, groups);
+        return list_make1(pipeline);
+    }
+    PipelineDraft *pipeline = pipeline_from_stage(lowering, grouping->stage, root);
+    Scope *groups = scope_of_groups(grouping, 0);
+    pipeline->view = view_of(root, groups);
+    check_sums(pipeline, groups);
+    if (binding)
+        pipeline->view = view_with(
+            pipeline->view, bindings_join(pipeline, binding, stage_read(lowering, grouping->stage, 0, 0)));
+    return list_make1(pipeline);
 }
 
 /* Input that is read several times is scanned again, unless that would repeat the marking of a join. */
-static List *flow_of_input(Lowering *lowering, const Tree *tree)
+static List *lower_input(Lowering *lowering, const Tree *tree)
 {
-    List *flow = flow_of_tree(lowering, tree->input);
-    if (aggregates_combine(tree->group.aggregates) || list_length(flow_yielding(flow)) == list_length(flow))
-        return flow;
-    return flow_of_stage(lowering, stage_create(STAGE_ROWS, flow, tree->input->rows), tree->input);
+    List *pipelines = lower_tree(lowering, tree->input);
+    if (aggregates_combine(tree->group.aggregates) ||
+        list_length(pipelines_yielding(pipelines)) == list_length(pipelines))
+        return pipelines;
+    return lower_stored(lowering, pipelines, tree->input);
 }
 
 Grouping *grouping_of_tree(Lowering *lowering, const Tree *tree)
 {
-    List *input = flow_of_input(lowering, tree);
+    List *input = lower_input(lowering, tree);
     Grouping *grouping = grouping_create(tree, tree->group.keys, NIL);
     if (tree->group.finer)
         return combine_groups(lowering, grouping, input,
@@ -354,32 +278,61 @@ static List *keys_of_set(const TreeGroup *group, List *set)
     return keys;
 }
 
-/* Where the aggregates allow it, the input is grouped once, by all the keys, and each set combines that. */
-static List *flow_of_sets(Lowering *lowering, const Tree *tree)
+static bool is_finer(const Grouping *finer, const Grouping *grouping)
 {
-    const Grouping *finest =
-        aggregates_combine(tree->group.aggregates) ? grouping_of_tree(lowering, tree) : NULL;
-    List *input = finest ? flow_of_grouping(lowering, finest) : flow_of_input(lowering, tree);
-    List *flow = NIL;
-    ListCell *cell;
-    foreach (cell, tree->group.sets) {
-        Grouping *grouping = grouping_create(tree, keys_of_set(&tree->group, lfirst(cell)), lfirst(cell));
-        if (finest == NULL) {
-            compute_groups(lowering, grouping, input);
-        } else if (list_length(grouping->keys) < list_length(finest->keys)) {
-            combine_groups(lowering, grouping, flow_copy(input), finest);
+    return list_length(finer->keys) > list_length(grouping->keys) &&
+           list_difference_ptr(grouping->keys, finer->keys) == NIL;
+}
+
+static int compare_key_counts(const ListCell *a, const ListCell *b)
+{
+    return list_length(((Grouping *)lfirst(b))->keys) - list_length(((Grouping *)lfirst(a))->keys);
+}
+
+/* The input is grouped once, by all the keys. Each set then combines the coarsest groups that have its keys.
+ */
+static void combine_sets(Lowering *lowering, const Tree *tree, List *groupings)
+{
+    const Grouping *finest = grouping_of_tree(lowering, tree);
+    List *by_size = list_copy(groupings);
+    list_sort(by_size, compare_key_counts);
+    for (int i = 0; i < list_length(by_size); i++) {
+        Grouping *grouping = list_nth(by_size, i);
+        const Grouping *finer = finest;
+        for (int earlier = 0; earlier < i; earlier++)
+            if (is_finer(list_nth(by_size, earlier), grouping))
+                finer = list_nth(by_size, earlier);
+        if (is_finer(finer, grouping)) {
+            combine_groups(lowering, grouping, lower_grouping(lowering, finer), finer);
         } else {
             grouping->stage = finest->stage;
             grouping->aggregates = finest->aggregates;
         }
-        flow = list_concat(flow, flow_of_grouping(lowering, grouping));
     }
-    return flow;
 }
 
-List *flow_of_group(Lowering *lowering, const Tree *tree)
+static List *lower_sets(Lowering *lowering, const Tree *tree)
+{
+    List *groupings = NIL, *pipelines = NIL;
+    ListCell *cell;
+    foreach (cell, tree->group.sets)
+        groupings =
+            lappend(groupings, grouping_create(tree, keys_of_set(&tree->group, lfirst(cell)), lfirst(cell)));
+    if (aggregates_combine(tree->group.aggregates)) {
+        combine_sets(lowering, tree, groupings);
+    } else {
+        List *input = lower_input(lowering, tree);
+        foreach (cell, groupings)
+            compute_groups(lowering, lfirst(cell), input);
+    }
+    foreach (cell, groupings)
+        pipelines = list_concat(pipelines, lower_grouping(lowering, lfirst(cell)));
+    return pipelines;
+}
+
+List *lower_group(Lowering *lowering, const Tree *tree)
 {
     if (tree->group.sets)
-        return flow_of_sets(lowering, tree);
-    return flow_of_grouping(lowering, grouping_of_tree(lowering, tree));
+        return lower_sets(lowering, tree);
+    return lower_grouping(lowering, grouping_of_tree(lowering, tree));
 }

@@ -1,12 +1,12 @@
-/* Lowers grouping: aggregates, DISTINCT aggregates, percentiles and grouping sets. */
-#ifndef STRATA_PLANNER_LOWER_GROUP_H
-#define STRATA_PLANNER_LOWER_GROUP_H
+/* Lowers grouping: aggregates and grouping sets. */
+#ifndef STRATA_PG_PLANNER_LOWER_GROUP_H
+#define STRATA_PG_PLANNER_LOWER_GROUP_H
 
 #include "pg/planner/aggregate/aggregate.h"
 #include "pg/planner/lower/scope.h"
 
 typedef struct GroupedAggregate {
-    AggregateSplit split; /* a percentile has one part, which is its result */
+    AggregateSplit split; /* an ordered aggregate has one part, which is its result */
     i32 columns[AGGREGATE_MAX_PARTS];
 } GroupedAggregate;
 
@@ -21,7 +21,7 @@ typedef struct Grouping {
     bool combined;                /* from finer groups, so a count over none of them is NULL */
 } Grouping;
 
-List *flow_of_group(Lowering *lowering, const Tree *tree);
+List *lower_group(Lowering *lowering, const Tree *tree);
 
 /* For a tree without grouping sets. */
 Grouping *grouping_of_tree(Lowering *lowering, const Tree *tree);

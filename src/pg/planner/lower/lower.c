@@ -1,41 +1,43 @@
 /* Lowers a whole query: its tree, then the last stage. */
 #include "postgres.h"
 
+#include "pg/planner/base/changed_rows.h"
 #include "pg/planner/base/compat.h"
 #include "pg/planner/lower/approximate.h"
 #include "pg/planner/lower/describe.h"
-#include "pg/planner/lower/flow.h"
 #include "pg/planner/lower/lower.h"
+#include "pg/planner/lower/pipelines.h"
 #include "pg/planner/lower/result.h"
+#include "pg/planner/lower/sort.h"
+#include "pg/planner/lower/subplan.h"
 
-static void order_rows(Lowering *lowering, StageDraft *stage, const Ordering *ordering, PlannerInfo *root)
+/* One that reads the Params of a subquery that has become a join has been joined too. */
+static List *init_plans_needed(const Lowering *lowering)
 {
-    List *exprs = (List *)without_grouping_marks(root, (Node *)ordering->exprs);
-    ListCell *clause, *expr;
-    forboth (clause, ordering->clauses, expr, exprs) {
-        const SortGroupClause *order = lfirst(clause);
-        SortKey key = {0};
-        i32 column = stage_column_of(stage, lfirst(expr));
-        if (column == NONE || !sort_key_form(lowering->builder, lfirst(expr), order->sortop, &key))
-            lowering_fail(lowering, NULL);
-        int flags = key.flags | (order->nulls_first ? SORT_NULLS_FIRST : 0);
-        stage->order = list_concat(stage->order, list_make3_int(column, flags, key.ranking));
-    }
-    stage->names = column_names(root, (Node *)exprs);
-    stage->limit =
-        ordering->count ? builder_add_param(lowering->builder, ordering->count, PARAM_FORM_SCALAR) : NONE;
-    stage->partition_keys = ordering->partition_keys;
-    stage->with_ties = ordering->with_ties;
+    List *needed = NIL;
+    ListCell *root, *cell;
+    foreach (root, lowering->roots)
+        foreach (cell, lfirst_node(PlannerInfo, root)->init_plans)
+            if (!subplan_needs_binding(lowering, lfirst(root), lfirst(cell)))
+                needed = lappend(needed, lfirst(cell));
+    return needed;
 }
 
-Lowered *lower_query(Tree *tree, List *columns, const Ordering *ordering)
+Lowered *lower_query(Tree *tree, List *columns, const Ordering *ordering, Node *rows_read)
 {
     Lowering lowering = {.builder = builder_create()};
-    tree = tree_to_approximate(tree);
-    StageDraft *last = stage_create(STAGE_ROWS, flow_of_tree(&lowering, tree), tree->rows);
+    Tree *exact = tree;
+    tree = tree_to_approximate(exact);
+    lowering.shares_no_stages = tree != exact;
+    StageDraft *whole = stage_create(STAGE_ROWS, lower_tree(&lowering, tree), tree->rows), *last = whole;
+    /* Two statements that change the same rows would deadlock unless they took them in the same order. */
+    if (ordering ? tree->is_sorted && !ordering->count : tree->is_ordered || query_changes_rows(tree->root))
+        stage_keep_input_order(last);
     List *outputs = result_outputs(&lowering, &last, tree, columns, ordering == NULL);
     if (ordering)
-        order_rows(&lowering, last, ordering, tree->root);
+        stage_order(&lowering, last, ordering, tree->root);
+    else if (rows_read && last == whole)
+        last->limit = builder_add_param(lowering.builder, rows_read, PARAM_FORM_SCALAR);
     approximate_where_possible(&lowering, tree);
 
     Lowered *lowered = palloc0(sizeof(Lowered));
@@ -46,6 +48,6 @@ Lowered *lower_query(Tree *tree, List *columns, const Ordering *ordering)
         plan->calls = lowering.calls;
     }
     lowered->obstacle = lowering.obstacle;
-    lowered->roots = lowering.roots;
+    lowered->init_plans = init_plans_needed(&lowering);
     return lowered;
 }

@@ -4,10 +4,10 @@
 #include "catalog/pg_aggregate.h"
 #include "nodes/nodeFuncs.h"
 
-#include "pg/planner/paths/aggregate_state.h"
+#include "pg/planner/aggregate/aggregate_rule.h"
+#include "pg/planner/aggregate/percentile_array.h"
 #include "pg/planner/lower/group.h"
 #include "pg/planner/lower/result.h"
-#include "pg/planner/aggregate/percentile_array.h"
 
 typedef struct ResultStage {
     Lowering *lowering;
@@ -39,6 +39,11 @@ static List *fetch_parts(const ResultStage *result, int place)
     return parts;
 }
 
+static Expr *as_list(const Expr *column, Node *array)
+{
+    return result_list(((const Var *)column)->varattno - 1, exprType(array), exprCollation(array));
+}
+
 static Expr *whole_output(const ResultStage *result, Node *expr)
 {
     List *percentiles = IsA(expr, Aggref) ? percentile_array_elements((Aggref *)expr) : NIL;
@@ -48,34 +53,26 @@ static Expr *whole_output(const ResultStage *result, Node *expr)
     if (percentiles)
         return percentile_array_result((Aggref *)expr, percentiles);
 
+    if (IsA(expr, WindowFunc) && aggregate_is_array(((WindowFunc *)expr)->winfnoid))
+        return as_list(fetch(result, expr), expr);
+
     int place =
         result->grouping && IsA(expr, Aggref) ? grouping_find(result->grouping, (Aggref *)expr) : NONE;
-    if (place == NONE || ((Aggref *)expr)->aggkind != AGGKIND_NORMAL ||
-        aggregate_needs_program((Aggref *)expr))
+    if (place != NONE && aggregate_rule((Aggref *)expr)->family == FAMILY_ARRAY)
+        return as_list(linitial(fetch_parts(result, place)), expr);
+    if (place == NONE || aggregate_is_ordered((Aggref *)expr) || aggregate_needs_program((Aggref *)expr))
         return fetch(result, expr);
     return aggregate_finish_in_backend(&result->grouping->aggregates[place].split,
                                        fetch_parts(result, place));
 }
 
-static Node *partial_output(Node *node, void *context)
-{
-    const ResultStage *result = context;
-    if (node && IsA(node, Aggref)) {
-        int place = grouping_find(result->grouping, (Aggref *)node);
-        return aggregate_state(result->grouping->aggregates[place].split.aggref, fetch_parts(result, place));
-    }
-    if (list_member(result->grouping->keys, node))
-        return (Node *)fetch(result, node);
-    return expression_tree_mutator(node, partial_output, context);
-}
-
 static bool only_repeats(const Lowering *lowering, const StageDraft *last)
 {
-    const Branch *branch = linitial(last->branches);
-    if (list_length(last->branches) > 1 || branch->source || branch->steps)
+    const PipelineDraft *pipeline = linitial(last->pipelines);
+    if (list_length(last->pipelines) > 1 || pipeline->stage == NULL || pipeline->steps)
         return false;
     ListCell *cell;
-    foreach (cell, branch->outputs)
+    foreach (cell, pipeline->outputs)
         if (lowering->builder->program.exprs[lfirst_int(cell)].kind != EXPR_COLUMN)
             return false;
     return true;
@@ -83,28 +80,26 @@ static bool only_repeats(const Lowering *lowering, const StageDraft *last)
 
 static Node *read_through(Node *node, void *context)
 {
-    const Branch *branch = context;
+    const PipelineDraft *pipeline = context;
     if (node == NULL || !IsA(node, Var))
         return expression_tree_mutator(node, read_through, context);
-    const Var *column = (Var *)node;
-    i32 repeated = list_nth_int(branch->outputs, column->varattno - 1);
-    return (Node *)result_column((int)branch->lowering->builder->program.exprs[repeated].value,
-                                 column->vartype, column->vartypmod, column->varcollid);
+    Var *column = copyObject((Var *)node);
+    i32 repeated = list_nth_int(pipeline->outputs, column->varattno - 1);
+    column->varattno = (AttrNumber)(pipeline->lowering->builder->program.exprs[repeated].value + 1);
+    return (Node *)column;
 }
 
 List *result_outputs(Lowering *lowering, StageDraft **last, const Tree *tree, List *columns, bool may_skip)
 {
-    Branch *branch = linitial((*last)->branches);
-    ResultStage result = {lowering, *last, ((Scope *)linitial(branch->view.scopes))->grouping};
-    bool partial = tree->kind == TREE_GROUP && tree->group.partial;
+    PipelineDraft *pipeline = linitial((*last)->pipelines);
+    ResultStage result = {lowering, *last, ((Scope *)linitial(pipeline->view.scopes))->grouping};
     List *outputs = NIL;
     ListCell *cell;
     foreach (cell, columns)
         if (lowering->obstacle == NULL)
-            outputs = lappend(outputs, partial ? partial_output(lfirst(cell), &result)
-                                               : (Node *)whole_output(&result, lfirst(cell)));
+            outputs = lappend(outputs, whole_output(&result, lfirst(cell)));
     if (lowering->obstacle || !may_skip || !only_repeats(lowering, *last))
         return outputs;
-    *last = branch->stage;
-    return (List *)read_through((Node *)outputs, branch);
+    *last = pipeline->stage;
+    return (List *)read_through((Node *)outputs, pipeline);
 }

@@ -1,6 +1,6 @@
 /* The way from a program's last stage to PostgreSQL's tuples. */
-#ifndef STRATA_PLANNER_LOWER_RESULT_H
-#define STRATA_PLANNER_LOWER_RESULT_H
+#ifndef STRATA_PG_PLANNER_LOWER_RESULT_H
+#define STRATA_PG_PLANNER_LOWER_RESULT_H
 
 #include "pg/planner/lower/draft.h"
 

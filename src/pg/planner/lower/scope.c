@@ -7,10 +7,13 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
-#include "pg/planner/rewrite/clauses.h"
 #include "pg/planner/aggregate/aggregate.h"
+#include "pg/planner/base/changed_rows.h"
+#include "pg/planner/base/nodes.h"
 #include "pg/planner/lower/scope.h"
 #include "pg/planner/lower/subplan.h"
+#include "pg/planner/native/speculation.h"
+#include "pg/planner/rewrite/clauses.h"
 
 #define FIRST_PART_ATTNUM (-100) /* parts count down from here, clear of the system columns */
 
@@ -40,6 +43,9 @@ bool same_value(const Node *a, const Node *b)
     if (IsA(a, Var))
         return ((const Var *)a)->varno == ((const Var *)b)->varno &&
                ((const Var *)a)->varattno == ((const Var *)b)->varattno;
+    if (IsA(a, Param))
+        return ((const Param *)a)->paramkind == ((const Param *)b)->paramkind &&
+               ((const Param *)a)->paramid == ((const Param *)b)->paramid;
     if (IsA(a, PlaceHolderVar))
         return ((const PlaceHolderVar *)a)->phid == ((const PlaceHolderVar *)b)->phid;
     return equal(a, b);
@@ -58,6 +64,12 @@ static bool comes_from(const PlannerInfo *root, const Node *node, Relids relids)
     return is_column_of(node, relids);
 }
 
+static bool is_bound_in(const Node *node, const Tree *tree)
+{
+    return IsA(node, Param) && ((const Param *)node)->paramkind == PARAM_EXEC &&
+           bms_is_member(((const Param *)node)->paramid, tree->bound);
+}
+
 Scope *scope_create(Scope contents)
 {
     Scope *scope = palloc(sizeof(Scope));
@@ -65,22 +77,22 @@ Scope *scope_create(Scope contents)
     return scope;
 }
 
-static i32 resolve_in_table(const Scope *scope, Branch *branch, const PlannerInfo *root, Node *node)
+static i32 resolve_in_table(const Scope *scope, PipelineDraft *pipeline, const PlannerInfo *root, Node *node)
 {
     if (!is_column_of(node, scope->relids))
         return NOT_A_LEAF;
     const Var *column = (Var *)node;
-    if (column->varattno <= 0 || !type_is_carried(column->vartype))
-        return builder_refuse(branch->lowering->builder, "a system column or whole row");
-    return source_column(branch->lowering, scope->source, column->varattno, value_type_of(column->vartype));
+    if ((column->varattno <= 0 && !identifies_row(root, node)) || !type_is_carried(column->vartype))
+        return builder_refuse(pipeline->lowering->builder, "a system column or whole row");
+    return source_column(pipeline->lowering, scope->source, column->varattno, value_type_of(column->vartype));
 }
 
-static i32 resolve_in_feed(const Scope *scope, Branch *branch, const PlannerInfo *root, Node *node)
+static i32 resolve_in_feed(const Scope *scope, PipelineDraft *pipeline, const PlannerInfo *root, Node *node)
 {
     ListCell *cell;
     foreach (cell, IsA(node, Const) ? NIL : scope->source->tree->path->pathtarget->exprs)
         if (same_value(node, lfirst(cell)))
-            return source_column(branch->lowering, scope->source, foreach_current_index(cell) + 1,
+            return source_column(pipeline->lowering, scope->source, foreach_current_index(cell) + 1,
                                  value_type_of(exprType(node)));
     return NOT_A_LEAF;
 }
@@ -93,24 +105,62 @@ Scope *scope_of_source(SourceDraft *source)
                 .source = source});
 }
 
-static i32 resolve_in_stage(const Scope *scope, Branch *branch, const PlannerInfo *root, Node *node)
+static i32 resolve_in_stage(const Scope *scope, PipelineDraft *pipeline, const PlannerInfo *root, Node *node)
 {
-    if (scope->relids ? !comes_from(root, node, scope->relids) : IsA(node, Const))
+    if (IsA(node, Const))
         return NOT_A_LEAF;
-    return stage_read(branch->lowering, scope->stage, scope->input, stage_column_of(scope->stage, node));
+    return stage_read(pipeline->lowering, scope->stage, scope->input, stage_column_of(scope->stage, node));
 }
 
-Scope *scope_of_stage(StageDraft *stage, i32 input, Relids relids)
+Scope *scope_of_stage(StageDraft *stage, i32 input)
 {
-    return scope_create(
-        (Scope){.resolve = resolve_in_stage, .relids = relids, .stage = stage, .input = input});
+    return scope_create((Scope){.resolve = resolve_in_stage, .stage = stage, .input = input});
 }
 
-static i32 resolve_as_null(const Scope *scope, Branch *branch, const PlannerInfo *root, Node *node)
+static bool tree_yields(const Tree *tree, const PlannerInfo *root, Node *node)
+{
+    if (IsA(node, WindowFunc) || is_bound_in(node, tree))
+        return true;
+    if (tree->relids)
+        return comes_from(root, node, tree->relids) &&
+               (!IsA(node, PlaceHolderVar) ||
+                bms_is_subset(placeholder_lateral_relids(root, (PlaceHolderVar *)node), tree->relids));
+    const TreeGroup *group = tree_grouping(tree);
+    return group && (IsA(node, Var) || IsA(node, PlaceHolderVar) || IsA(node, Aggref) ||
+                     IsA(node, GroupingFunc) || list_member(group->keys, node));
+}
+
+static i32 resolve_in_rows(const Scope *scope, PipelineDraft *pipeline, const PlannerInfo *root, Node *node)
+{
+    return tree_yields(scope->tree, root, node) || list_member(scope->names, node)
+               ? resolve_in_stage(scope, pipeline, root, node)
+               : NOT_A_LEAF;
+}
+
+Scope *scope_of_rows(StageDraft *stage, i32 input, const Tree *tree)
+{
+    return scope_create((Scope){.resolve = resolve_in_rows, .stage = stage, .input = input, .tree = tree});
+}
+
+static i32 resolve_value(const Scope *scope, PipelineDraft *pipeline, const PlannerInfo *root, Node *node)
+{
+    ListCell *name, *value;
+    forboth (name, scope->names, value, scope->exprs)
+        if (same_value(node, lfirst(name)))
+            return lfirst_int(value);
+    return NOT_A_LEAF;
+}
+
+Scope *scope_of_values(List *names, List *values)
+{
+    return scope_create((Scope){.resolve = resolve_value, .names = names, .exprs = values});
+}
+
+static i32 resolve_as_null(const Scope *scope, PipelineDraft *pipeline, const PlannerInfo *root, Node *node)
 {
     if (!comes_from(root, node, scope->relids))
         return NOT_A_LEAF;
-    return emit_null(branch->lowering->builder, value_type_of(exprType(node)));
+    return emit_null(pipeline->lowering->builder, value_type_of(exprType(node)));
 }
 
 Scope *scope_of_nulls(Relids relids)
@@ -120,42 +170,50 @@ Scope *scope_of_nulls(Relids relids)
 
 /* Nested subqueries that each use a column twice would otherwise take exponential time. */
 typedef struct KnownColumns {
-    const Branch *branch;
+    const PipelineDraft *pipeline;
     i32 values[FLEXIBLE_ARRAY_MEMBER]; /* NOT_A_LEAF until asked for */
 } KnownColumns;
 
-static i32 resolve_column(const Scope *scope, Branch *branch, const PlannerInfo *root, Node *node)
+static i32 resolve_column(const Scope *scope, PipelineDraft *pipeline, const PlannerInfo *root, Node *node)
 {
+    if (is_bound_in(node, scope->tree))
+        return pipeline_value(pipeline, scope->inner, node);
     if (!is_column_of(node, scope->relids))
         return NOT_A_LEAF;
     int attnum = ((Var *)node)->varattno;
     if (attnum <= 0 || attnum > list_length(scope->exprs))
-        return builder_refuse(branch->lowering->builder, "a system column or whole row");
+        return builder_refuse(pipeline->lowering->builder, "a system column or whole row");
 
     KnownColumns *known = scope->known;
-    for (int i = 0; known->branch != branch && i < list_length(scope->exprs); i++)
+    for (int i = 0; known->pipeline != pipeline && i < list_length(scope->exprs); i++)
         known->values[i] = NOT_A_LEAF;
-    known->branch = branch;
+    known->pipeline = pipeline;
     if (known->values[attnum - 1] == NOT_A_LEAF)
-        known->values[attnum - 1] = branch_value(branch, scope->inner, list_nth(scope->exprs, attnum - 1));
+        known->values[attnum - 1] =
+            pipeline_value(pipeline, scope->inner, list_nth(scope->exprs, attnum - 1));
     return known->values[attnum - 1];
 }
 
-Scope *scope_of_columns(Relids relids, List *columns, View inner)
+Scope *scope_of_columns(const Tree *project, View inner)
 {
+    List *columns = project->project.columns;
     KnownColumns *known = palloc0(offsetof(KnownColumns, values) + list_length(columns) * sizeof(i32));
-    return scope_create((Scope){
-        .resolve = resolve_column, .relids = relids, .exprs = columns, .inner = inner, .known = known});
+    return scope_create((Scope){.resolve = resolve_column,
+                                .relids = project->relids,
+                                .exprs = columns,
+                                .inner = inner,
+                                .tree = project,
+                                .known = known});
 }
 
-static i32 resolve_param(const Scope *scope, Branch *branch, const PlannerInfo *root, Node *node)
+static i32 resolve_param(const Scope *scope, PipelineDraft *pipeline, const PlannerInfo *root, Node *node)
 {
     if (!IsA(node, Param) || ((Param *)node)->paramkind != PARAM_EXEC)
         return NOT_A_LEAF;
     ListCell *id, *expr;
     forboth (id, scope->names, expr, scope->exprs)
         if (lfirst_int(id) == ((Param *)node)->paramid)
-            return branch_value(branch, scope->inner, lfirst(expr));
+            return pipeline_value(pipeline, scope->inner, lfirst(expr));
     return NOT_A_LEAF;
 }
 
@@ -165,12 +223,12 @@ Scope *scope_of_params(List *param_ids, List *exprs, View inner)
         (Scope){.resolve = resolve_param, .names = param_ids, .exprs = exprs, .inner = inner});
 }
 
-static i32 resolve_alias(const Scope *scope, Branch *branch, const PlannerInfo *root, Node *node)
+static i32 resolve_alias(const Scope *scope, PipelineDraft *pipeline, const PlannerInfo *root, Node *node)
 {
     ListCell *alias, *expr;
     forboth (alias, scope->names, expr, scope->exprs)
         if (same_value(node, lfirst(alias)))
-            return branch_value(branch, scope->inner, lfirst(expr));
+            return pipeline_value(pipeline, scope->inner, lfirst(expr));
     return NOT_A_LEAF;
 }
 
@@ -189,55 +247,85 @@ View view_with(View view, Scope *scope)
     return (View){view.root, lappend(list_copy(view.scopes), scope)};
 }
 
-static i32 resolve_in_view(Branch *branch, View view, Node *node)
+/*
+ * One that reads other relations by LATERAL is computed once those have been joined. A constant in its place
+ * tells whether an outer join has made it NULL.
+ */
+static i32 placeholder_value(PipelineDraft *pipeline, View view, const PlaceHolderVar *placeholder)
+{
+    ProgramBuilder *builder = pipeline->lowering->builder;
+    i32 value = pipeline_value(pipeline, view, (Node *)placeholder->phexpr);
+    if (bms_is_empty(placeholder_lateral_relids(view.root, placeholder)))
+        return value;
+    PlaceHolderVar *witness = memcpy(palloc(sizeof(PlaceHolderVar)), placeholder, sizeof(PlaceHolderVar));
+    witness->phexpr = (Expr *)makeBoolConst(true, false);
+    return emit_if(builder, pipeline_value(pipeline, view, (Node *)witness), value,
+                   emit_null(builder, emitted_type(builder, value)));
+}
+
+static i32 resolve_in_view(PipelineDraft *pipeline, View view, Node *node)
 {
     check_stack_depth();
     ListCell *cell;
     foreach (cell, view.scopes) {
         const Scope *scope = lfirst(cell);
-        i32 value = scope->resolve(scope, branch, view.root, node);
+        i32 value = scope->resolve(scope, pipeline, view.root, node);
         if (value != NOT_A_LEAF)
             return value;
     }
     if (IsA(node, PlaceHolderVar))
-        return branch_value(branch, view, (Node *)((PlaceHolderVar *)node)->phexpr);
+        return placeholder_value(pipeline, view, (PlaceHolderVar *)node);
     if (subplan_of(node))
-        return subplan_value(branch, view, subplan_of(node));
-    if (IsA(node, Param) && uses_params(node, branch->lowering->unbound_params))
-        return builder_refuse(branch->lowering->builder, UNJOINABLE_SUBQUERY);
-    return IsA(node, Param) ? init_plan_value(branch, view, (Param *)node) : NOT_A_LEAF;
+        return subplan_value(pipeline, view, subplan_of(node));
+    if (IsA(node, Param) && uses_params(node, pipeline->lowering->unbound_params))
+        return builder_refuse(pipeline->lowering->builder, UNJOINABLE_SUBQUERY);
+    return IsA(node, Param) ? init_plan_value(pipeline, view, (Param *)node) : NOT_A_LEAF;
 }
 
 static i32 resolve_leaf(Translator *translator, Node *node)
 {
     const TranslationContext *context = translator->context;
-    return resolve_in_view(context->branch, context->view, node);
+    return resolve_in_view(context->pipeline, context->view, node);
 }
 
 Translator translator_for(TranslationContext *context)
 {
-    return (Translator){.builder = context->branch->lowering->builder,
+    return (Translator){.builder = context->pipeline->lowering->builder,
                         .root = context->view.root,
                         .resolve = resolve_leaf,
                         .context = context};
 }
 
-i32 branch_value(Branch *branch, View view, Node *expr)
+i32 pipeline_value(PipelineDraft *pipeline, View view, Node *expr)
 {
-    i32 value = IsA(expr, Var) ? resolve_in_view(branch, view, expr) : NOT_A_LEAF;
+    i32 value = IsA(expr, Var) ? resolve_in_view(pipeline, view, expr) : NOT_A_LEAF;
     if (value != NOT_A_LEAF)
         return value;
-    lowering_note_calls(branch->lowering, expr);
-    TranslationContext context = {branch, view};
+    lowering_note_calls(pipeline->lowering, expr);
+    TranslationContext context = {pipeline, view};
     Translator translator = translator_for(&context);
     return translate_expr(&translator, expr);
 }
 
-i32 branch_key(Branch *branch, View view, const JoinKey *key, bool outer)
+/* AND would go on after a NULL, which only shows if what follows can raise. */
+i32 pipeline_conditions(PipelineDraft *pipeline, View view, List *conditions)
 {
-    i32 value = branch_value(branch, view, (Node *)(outer ? key->outer : key->inner));
-    branch->lowering->calls = list_append_unique_oid(branch->lowering->calls, get_opcode(key->equality));
-    return join_key_form(branch->lowering->builder, value, key->equality, key->collation,
+    List *tests = list_copy(conditions);
+    bool guards = false;
+    for (int i = list_length(tests) - 1; i >= 0; i--) {
+        Node *condition = list_nth(tests, i);
+        if (guards && reads_rows(condition))
+            lfirst(list_nth_cell(tests, i)) = make_boolean_test(condition, IS_TRUE);
+        guards |= i > 0 && value_may_raise(view.root, condition);
+    }
+    return pipeline_value(pipeline, view, (Node *)make_ands_explicit(tests));
+}
+
+i32 pipeline_key(PipelineDraft *pipeline, View view, const JoinKey *key, bool outer)
+{
+    i32 value = pipeline_value(pipeline, view, (Node *)(outer ? key->outer : key->inner));
+    pipeline->lowering->calls = list_append_unique_oid(pipeline->lowering->calls, get_opcode(key->equality));
+    return join_key_form(pipeline->lowering->builder, value, key->equality, key->collation,
                          outer ? key->outer_side : 1 - key->outer_side);
 }
 
@@ -249,8 +337,9 @@ i32 stage_column_of(StageDraft *stage, Node *expr)
 
     List *values = NIL;
     ListCell *cell;
-    foreach (cell, flow_yielding(stage->branches))
-        values = lappend_int(values, branch_value(lfirst(cell), ((Branch *)lfirst(cell))->view, expr));
+    foreach (cell, pipelines_yielding(stage->pipelines))
+        values =
+            lappend_int(values, pipeline_value(lfirst(cell), ((PipelineDraft *)lfirst(cell))->view, expr));
     i32 found = stage_add_column(stage, values);
     return IsA(expr, Var) ? expr_map_add(&stage->asked_vars, expr, found) : found;
 }
@@ -259,7 +348,8 @@ i32 stage_key_of(StageDraft *stage, const JoinKey *key, bool outer)
 {
     List *values = NIL;
     ListCell *cell;
-    foreach (cell, flow_yielding(stage->branches))
-        values = lappend_int(values, branch_key(lfirst(cell), ((Branch *)lfirst(cell))->view, key, outer));
+    foreach (cell, pipelines_yielding(stage->pipelines))
+        values = lappend_int(values,
+                             pipeline_key(lfirst(cell), ((PipelineDraft *)lfirst(cell))->view, key, outer));
     return stage_add_column(stage, values);
 }

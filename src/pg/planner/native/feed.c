@@ -14,8 +14,9 @@
 #include "optimizer/planmain.h"
 #include "optimizer/tlist.h"
 
-#include "pg/planner/rewrite/clauses.h"
+#include "pg/planner/base/changed_rows.h"
 #include "pg/planner/base/compat.h"
+#include "pg/planner/base/references.h"
 #include "pg/planner/expr/translate.h"
 #include "pg/planner/native/feed.h"
 #include "pg/planner/native/paths.h"
@@ -35,7 +36,7 @@ static bool find_unrepeatable(Node *node, void *root)
     return expression_tree_walker(node, find_unrepeatable, root);
 }
 
-static bool exprs_run_twice(PlannerInfo *root, List *exprs)
+bool exprs_run_twice(PlannerInfo *root, List *exprs)
 {
     return !contain_volatile_functions((Node *)exprs) && !find_unrepeatable((Node *)exprs, root);
 }
@@ -92,7 +93,7 @@ static Tree *feed_of_path(PlannerInfo *root, Path *path, bool repeatable)
         return NULL;
     ListCell *cell;
     foreach (cell, path->pathtarget->exprs)
-        if (!type_is_carried(exprType(lfirst(cell))))
+        if (!type_is_carried(exprType(lfirst(cell))) || is_partitions_identity(lfirst(cell)))
             return NULL;
     return tree_feed(root, path, repeatable);
 }
@@ -140,6 +141,7 @@ static PlannerInfo *root_copy(const PlannerInfo *root)
     copy->append_rel_array = duplicate(root->append_rel_array, array_size);
     copy->append_rel_list = copyObject(root->append_rel_list);
     copy->init_plans = list_copy(root->init_plans);
+    copy->rowMarks = NIL; /* or the statement would have them twice; no feed is read in a recheck */
     root_copy_pruning(copy);
     return copy;
 }
@@ -209,23 +211,36 @@ static Plan *scan_subquery(PlannerInfo *root, PlannerInfo *subroot, Plan *plan)
     return &scan->scan.plan;
 }
 
+/* Not those that a StrataQuery in it has taken over from its subqueries, when its plan was created. */
+static List *own_init_plans(const PlannerInfo *root)
+{
+    List *own = NIL;
+    ListCell *cell;
+    foreach (cell, root->init_plans)
+        if (subplan_root(root, lfirst(cell))->parent_root == root)
+            own = lappend(own, lfirst(cell));
+    return own;
+}
+
 Plan *feed_create_plan(PlannerInfo *root, const Tree *feed)
 {
     PlannerInfo *subroot = root_copy(feed->root);
     subroot->processed_tlist = make_tlist_from_pathtarget(feed->path->pathtarget);
     subroot->grouping_map = NULL;
+    List *own = own_init_plans(feed->root);
+    subroot->init_plans = list_copy(own);
     List *maps = take_grouping_maps(subroot, NIL);
     Plan *plan = create_plan(subroot, feed->path);
     copy_subqueries(subroot);
     for (int i = 0; i < list_length(maps); i += 2)
         ((PlannerInfo *)list_nth(maps, i))->grouping_map = list_nth(maps, i + 1);
 
-    /* The InitPlans of the feed's query run above the StrataQuery, so here their results come from outside.
-     */
-    plan->initPlan = list_difference_ptr(subroot->init_plans, feed->root->init_plans);
+    /* The InitPlans of the feed's query run above the StrataQuery, so here their results come
+     * from outside. */
+    plan->initPlan = list_difference_ptr(subroot->init_plans, own);
     subroot->outer_params = bms_copy(subroot->outer_params);
     ListCell *init, *param;
-    foreach (init, feed->root->init_plans)
+    foreach (init, own)
         foreach (param, lfirst_node(SubPlan, init)->setParam)
             subroot->outer_params = bms_add_member(subroot->outer_params, lfirst_int(param));
     return scan_subquery(root, subroot, plan);

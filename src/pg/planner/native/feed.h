@@ -1,6 +1,6 @@
 /* Feeds: relations that PostgreSQL computes and sends to the engine. */
-#ifndef STRATA_PLANNER_FEED_H
-#define STRATA_PLANNER_FEED_H
+#ifndef STRATA_PG_PLANNER_NATIVE_FEED_H
+#define STRATA_PG_PLANNER_NATIVE_FEED_H
 
 #include "nodes/plannodes.h"
 
@@ -14,5 +14,8 @@ Tree *feed_of_query(PlannerInfo *root);
 
 /* The feed's plan, to be a child of a node in `root`'s plan, whichever query the feed belongs to. */
 Plan *feed_create_plan(PlannerInfo *root, const Tree *feed);
+
+/* Have they no volatile function, not even in a subquery, and can they be part of two plans? */
+bool exprs_run_twice(PlannerInfo *root, List *exprs);
 
 #endif

@@ -1,15 +1,18 @@
 /* Picks and copies PostgreSQL's own paths, to run below a StrataQuery. */
 #include "postgres.h"
 
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "optimizer/tlist.h"
 
+#include "pg/planner/base/cursor.h"
 #include "pg/planner/base/expr_map.h"
 #include "pg/planner/native/paths.h"
 #include "pg/planner/native/scan_path.h"
-#include "pg/table/segment/handler.h"
+#include "pg/table/page/access_method.h"
 
 #define KIND(Type)                                                                                           \
     {                                                                                                        \
@@ -130,4 +133,47 @@ Path *path_grouping_with(PlannerInfo *root, const RelOptInfo *rel, List *having,
         return path;
     }
     return NULL;
+}
+
+typedef struct LeafSearch {
+    List *inputs;
+    List *found;
+} LeafSearch;
+
+static bool collect_leaves(Node *node, void *context)
+{
+    LeafSearch *search = context;
+    if (node == NULL || IsA(node, Const))
+        return false;
+    if (!IsA(node, WindowFunc) && !IsA(node, Var) && !list_member(search->inputs, node))
+        return expression_tree_walker(node, collect_leaves, context);
+    search->found = lappend(search->found, node);
+    return false;
+}
+
+Path *path_windows_alone(PlannerInfo *root, const RelOptInfo *rel)
+{
+    Path *path = path_cheapest(rel);
+    if (path == NULL || !IsA(path, WindowAggPath))
+        return NULL;
+    LeafSearch search = {((WindowAggPath *)path)->subpath->pathtarget->exprs};
+    collect_leaves((Node *)path->pathtarget->exprs, &search);
+    path->pathtarget = target_of(root, search.found);
+    return path;
+}
+
+const RelOptInfo *rel_for_order(PlannerInfo *root, const RelOptInfo *rel, List *pathkeys)
+{
+    Path *cheapest = pathkeys && cursor_scrolls_if_plan_can() ? path_cheapest(rel) : NULL;
+    Path *sorted = cheapest ? get_cheapest_fractional_path_for_pathkeys(rel->pathlist, pathkeys, NULL,
+                                                                        root->tuple_fraction)
+                            : NULL;
+    if (sorted == NULL || path_copy(sorted) == NULL ||
+        compare_fractional_path_costs(sorted,
+                                      &create_sort_path(root, cheapest->parent, cheapest, pathkeys, -1)->path,
+                                      root->tuple_fraction) > 0)
+        return rel;
+    RelOptInfo *copy = memcpy(palloc(sizeof(RelOptInfo)), rel, sizeof(RelOptInfo));
+    copy->pathlist = list_make1(sorted);
+    return copy;
 }

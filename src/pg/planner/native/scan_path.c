@@ -1,16 +1,20 @@
 /* Puts StrataScan in the place of a sequential scan of a strata table. */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/sysattr.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/plancat.h"
 #include "optimizer/restrictinfo.h"
 #include "utils/spccache.h"
 
-#include "pg/planner/expr/translate.h"
 #include "pg/planner/emit/query_plan.h"
+#include "pg/planner/expr/translate.h"
 #include "pg/planner/native/scan_path.h"
+#include "pg/planner/native/speculation.h"
 
 static Plan *plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
                        List *children)
@@ -18,6 +22,7 @@ static Plan *plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, Lis
     CustomScan *scan = makeNode(CustomScan);
     List *bounded = NIL;
     List *comparisons = NIL;
+    List *early = NIL;
     ListCell *cell;
     scan->scan.plan.targetlist = tlist;
     scan->scan.plan.qual = extract_actual_clauses(clauses, false);
@@ -27,12 +32,14 @@ static Plan *plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, Lis
             continue;
         bounded = lappend_int(bounded, bound.column->varattno);
         comparisons = lappend_int(comparisons, bound.comparison);
+        early = lappend_int(early, IsA(bound.value, Param) &&
+                                       param_is_safe_to_speculate(root, (Param *)bound.value));
         scan->custom_exprs = lappend(scan->custom_exprs, copyObject(bound.value));
     }
     scan->scan.scanrelid = rel->relid;
     scan->flags = path->flags;
     scan->methods = &strata_scan_methods;
-    scan->custom_private = list_make3(bounded, comparisons, path->custom_private);
+    scan->custom_private = list_make4(bounded, comparisons, early, path->custom_private);
     return &scan->scan.plan;
 }
 
@@ -83,6 +90,20 @@ static void replace_sequential_scans(List *paths, Cost saving)
         lfirst(cell) = path;
     }
     list_sort(paths, compare_total_costs);
+}
+
+void scan_path_add_workers(PlannerInfo *root, RelOptInfo *rel)
+{
+    const RangeTblEntry *rte = root->simple_rte_array[rel->relid];
+    if (!rel->consider_parallel || rel->lateral_relids || rte->tablesample)
+        return;
+
+    int32 width = get_relation_data_width(rte->relid, rel->attr_widths - rel->min_attr);
+    double pages =
+        rel->tuples * (double)(width + MAXALIGN(SizeofHeapTupleHeader) + sizeof(ItemIdData)) / BLCKSZ;
+    int workers = compute_parallel_worker(rel, pages, -1, max_parallel_workers_per_gather);
+    if (workers > 0)
+        add_partial_path(rel, create_seqscan_path(root, rel, NULL, workers));
 }
 
 void scan_path_add(RelOptInfo *rel)

@@ -7,17 +7,18 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
 
-#include "pg/planner/paths/base_rel.h"
-#include "pg/planner/rewrite/clauses.h"
 #include "pg/planner/native/feed.h"
 #include "pg/planner/native/paths.h"
-#include "pg/planner/paths/query_path.h"
-#include "pg/planner/tree/rel_state.h"
 #include "pg/planner/native/scan_path.h"
-#include "pg/planner/tree/selectivity.h"
-#include "pg/planner/rewrite/subquery.h"
+#include "pg/planner/native/speculation.h"
+#include "pg/planner/paths/base_rel.h"
+#include "pg/planner/paths/query_path.h"
 #include "pg/planner/paths/upper_rel.h"
-#include "pg/table/segment/handler.h"
+#include "pg/planner/rewrite/clauses.h"
+#include "pg/planner/rewrite/sources.h"
+#include "pg/planner/rewrite/subquery.h"
+#include "pg/planner/tree/rel_state.h"
+#include "pg/table/page/access_method.h"
 
 #define MAX_UNION_MEMBERS 64
 
@@ -60,46 +61,77 @@ static Tree *table_scan(PlannerInfo *root, const RelOptInfo *rel)
     return tree_scan(root, rel, parts, tuples);
 }
 
+static Tree *unfiltered_tree(PlannerInfo *root, const RelOptInfo *rel, const RangeTblEntry *rte);
+
 /* Each child has its own form of the parent's clauses. */
+static Tree *member_tree(PlannerInfo *root, const RelOptInfo *rel, RelOptInfo *child)
+{
+    Tree *tree = rel_tree(child) ? rel_tree(child) : base_rel_without_table(root, child);
+    return tree ? tree_project(root, rel->relids, tree, root->append_rel_array[child->relid]->translated_vars,
+                               false)
+                : NULL;
+}
+
+/* Under LATERAL those clauses, and its columns, may read other relations. */
+static Tree *lateral_member_tree(PlannerInfo *root, const RelOptInfo *rel, RelOptInfo *child)
+{
+    Tree *tree = unfiltered_tree(root, child, root->simple_rte_array[child->relid]);
+    if (tree == NULL && (tree = source_generated(root, child)) == NULL)
+        return NULL;
+    List *lateral = list_copy(tree->lateral);
+    List *clauses = source_lateral_exprs(root, clauses_of(clauses_in_order(root, child->baserestrictinfo)),
+                                         child->relids, &lateral);
+    List *columns = source_lateral_exprs(root, root->append_rel_array[child->relid]->translated_vars,
+                                         child->relids, &lateral);
+    if (clause_obstacle(root, (Node *)list_make2(clauses, columns)))
+        return NULL;
+    tree = tree_filter(tree, clauses, child->rows / tree->rows, false);
+    tree = tree_project(root, rel->relids, tree, columns, false);
+    tree->lateral = lateral;
+    return tree;
+}
+
 static Tree *union_of_children(PlannerInfo *root, const RelOptInfo *rel)
 {
     List *children = live_children(root, rel);
-    bool reads_table = false;
+    bool is_lateral = !bms_is_empty(rel->lateral_relids), reads_table = false;
     ListCell *cell;
     foreach (cell, children)
         reads_table |= rel_tree(lfirst(cell)) != NULL;
-    if (!reads_table || list_length(children) > MAX_UNION_MEMBERS)
+    if (children == NIL || !(reads_table || is_lateral) || list_length(children) > MAX_UNION_MEMBERS)
         return NULL;
 
     List *members = NIL;
-    foreach (cell, children) {
-        RelOptInfo *child = lfirst(cell);
-        Tree *tree = rel_tree(child) ? rel_tree(child) : feed_of_rel(root, child);
-        if (tree == NULL)
-            return NULL;
-        List *columns = root->append_rel_array[child->relid]->translated_vars;
-        members = lappend(members, tree_project(root, rel, tree, columns, false));
-    }
-    return tree_union(root, rel, members);
+    foreach (cell, children)
+        members = lappend(members, (is_lateral ? lateral_member_tree : member_tree)(root, rel, lfirst(cell)));
+    return list_member_ptr(members, NULL) ? NULL : tree_union(root, rel->relids, members);
+}
+
+/* People rely on a sorted subquery's order reaching the result, array_agg or row_number(). */
+static Tree *subquery_rows(PlannerInfo *root, PlannerInfo *subroot, bool shared)
+{
+    if (query_tree(subroot) == NULL || subroot->parse->sortClause == NIL)
+        return query_tree(subroot);
+    bool wants_order = bms_membership(root->all_baserels) == BMS_SINGLETON && !query_ignores_order(root);
+    Tree *sorted = wants_order || shared ? query_sorted_tree(subroot) : NULL;
+    return sorted || wants_order ? sorted : query_tree(subroot);
 }
 
 static Tree *subquery_scan(PlannerInfo *root, const RelOptInfo *rel, PlannerInfo *subroot, bool shared)
 {
-    Tree *tree = query_tree(subroot);
+    Tree *tree = subquery_rows(root, subroot, shared);
     if (tree == NULL)
         return NULL;
-
-    /* People rely on a sorted subquery's order reaching the result, array_agg or row_number(). */
-    if (subroot->parse->sortClause && bms_membership(root->all_baserels) == BMS_SINGLETON &&
-        !query_ignores_order(root))
-        return NULL;
-
     List *columns = query_columns(subroot);
-    const char *obstacle = clause_obstacle(subroot, (Node *)columns);
-    if (obstacle == NULL)
-        return tree_project(root, rel, tree, columns, shared);
-    scan_path_note_obstacle(subroot, subroot->all_baserels, obstacle);
-    return NULL;
+    List *computed = list_concat_unique(list_copy(columns), query_raising_keys(subroot));
+    const char *obstacle = clause_obstacle(subroot, (Node *)computed);
+    if (obstacle) {
+        scan_path_note_obstacle(subroot, subroot->all_baserels, obstacle);
+        return NULL;
+    }
+    tree = tree_project(root, rel->relids, tree_evaluating(tree, computed), columns, shared);
+    tree->lateral = rel->subplan_params;
+    return tree;
 }
 
 /* While a subquery is planned, its parent lists the columns that it refers to. */
@@ -112,23 +144,11 @@ static bool may_run_repeatedly(const PlannerInfo *root, const PlannerInfo *withi
 /* Another reference may be in another program, which computes the CTE again and must get the same rows. */
 static Tree *cte_scan(PlannerInfo *root, const RelOptInfo *rel, const RangeTblEntry *rte)
 {
-    const PlannerInfo *owner = root;
-    for (Index level = 0; level < rte->ctelevelsup; level++)
-        owner = owner->parent_root;
-
-    ListCell *cell;
-    foreach (cell, owner->parse->cteList) {
-        const CommonTableExpr *cte = lfirst(cell);
-        if (strcmp(cte->ctename, rte->ctename) != 0)
-            continue;
-        int plan_id = list_nth_int(owner->cte_plan_ids, foreach_current_index(cell));
-        bool shared = cte->cterefcount > 1;
-        Tree *tree = subquery_scan(root, rel, list_nth(root->glob->subroots, plan_id - 1), shared);
-        if (tree == NULL || !(tree->repeatable || (!shared && owner == root)))
-            return NULL;
-        return may_run_repeatedly(root, owner) ? tree : tree_prepaid(tree);
-    }
-    return NULL;
+    CteUse cte = cte_of(root, rte);
+    Tree *tree = subquery_scan(root, rel, cte.root, cte.shared);
+    if (tree == NULL || !(tree->repeatable || (!cte.shared && cte.owner == root)))
+        return NULL;
+    return may_run_repeatedly(root, cte.owner) ? tree : tree_prepaid(tree);
 }
 
 static Tree *unfiltered_tree(PlannerInfo *root, const RelOptInfo *rel, const RangeTblEntry *rte)
@@ -161,21 +181,20 @@ static Tree *filtered_tree(PlannerInfo *root, RelOptInfo *rel, const RangeTblEnt
     List *pushed = clauses_split(root, clauses_in_order(root, rel->baserestrictinfo), &left, &obstacle);
     if (left == NIL && (obstacle = target_obstacle(root, rel, NULL, NULL)) == NULL)
         return clauses_filter(input, pushed,
-                              input->kind == TREE_SCAN
-                                  ? rel->rows / input->rows * selectivity_correction(root, pushed)
-                                  : rel->rows / Max(rel->tuples, 1));
+                              rel->rows / (input->kind == TREE_SCAN ? input->rows : Max(rel->tuples, 1)));
 
     scan_path_note_obstacle(root, rel->relids, obstacle);
-    if (pushed && rte->rtekind == RTE_RELATION && !rte->inh && extract_actual_clauses(left, true) == NIL)
+    if (pushed && rte->rtekind == RTE_RELATION && !rte->inh && bms_is_empty(rel->lateral_relids) &&
+        extract_actual_clauses(left, true) == NIL)
         offer_some_clauses(root, rel, input, pushed, left);
     return NULL;
 }
 
-/* Another kind of table is fed in for the sake of its subqueries. PostgreSQL runs the clauses before those.
- */
+/* Another kind of table is fed in for the sake of its subqueries. PostgreSQL runs the clauses
+ * before those. */
 static Tree *feed_for_subqueries(PlannerInfo *root, RelOptInfo *rel, const RangeTblEntry *rte)
 {
-    if (rte->rtekind != RTE_RELATION || rte->inh || rte->tablesample || rel->fdwroutine ||
+    if (rte->inh || rte->tablesample || rel->fdwroutine ||
         !subplans_read_table(root, (Node *)extract_actual_clauses(rel->baserestrictinfo, false)))
         return NULL;
     List *fed = NIL, *pushed = NIL;
@@ -197,17 +216,34 @@ static Tree *feed_for_subqueries(PlannerInfo *root, RelOptInfo *rel, const Range
     return clauses_filter(feed, pushed, rel->rows / feed->rows);
 }
 
+static Tree *computed_tree(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
+{
+    Tree *tree = unfiltered_tree(root, rel, rte);
+    if (tree || !rte->inh)
+        return tree ? filtered_tree(root, rel, rte, tree) : NULL;
+    tree = union_of_children(root, rel);
+    return tree && target_obstacle(root, rel, NULL, NULL) == NULL ? tree : NULL;
+}
+
 void base_rel_consider(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
 {
-    if (IS_DUMMY_REL(rel) || !bms_is_empty(rel->lateral_relids))
+    if (IS_DUMMY_REL(rel) || (!bms_is_empty(rel->lateral_relids) && IS_OTHER_REL(rel)))
         return;
-    Tree *tree = unfiltered_tree(root, rel, rte);
-    if (tree)
-        tree = filtered_tree(root, rel, rte, tree);
-    else if (!rte->inh)
+    Tree *tree = computed_tree(root, rel, rte);
+    if (tree == NULL && bms_is_empty(rel->lateral_relids) && rte->rtekind == RTE_RELATION &&
+        !relid_is_strata(rte->relid))
         tree = feed_for_subqueries(root, rel, rte);
-    else if ((tree = union_of_children(root, rel)) && target_obstacle(root, rel, NULL, NULL))
-        tree = NULL;
-    if (tree)
+    if (tree && tree->reads_table)
         rel_state_ensure(rel)->tree = tree;
+    else if (tree && !bms_is_empty(rel->lateral_relids))
+        rel_state_ensure(rel)->feed = tree;
+}
+
+Tree *base_rel_without_table(PlannerInfo *root, RelOptInfo *rel)
+{
+    RelState *state = rel_state_ensure(rel);
+    Tree *source = state->feed || IS_DUMMY_REL(rel) ? NULL : source_generated(root, rel);
+    if (source)
+        state->feed = filtered_tree(root, rel, root->simple_rte_array[rel->relid], source);
+    return feed_of_rel(root, rel);
 }

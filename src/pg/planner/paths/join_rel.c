@@ -5,12 +5,14 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 
-#include "pg/planner/rewrite/clauses.h"
 #include "pg/planner/base/compat.h"
 #include "pg/planner/native/feed.h"
-#include "pg/planner/paths/join_rel.h"
-#include "pg/planner/tree/rel_state.h"
 #include "pg/planner/native/scan_path.h"
+#include "pg/planner/paths/base_rel.h"
+#include "pg/planner/paths/join_rel.h"
+#include "pg/planner/rewrite/binding.h"
+#include "pg/planner/rewrite/clauses.h"
+#include "pg/planner/tree/rel_state.h"
 #include "pg/planner/tree/selectivity.h"
 
 /* A join's RestrictInfos, by what the engine does with them. */
@@ -34,6 +36,8 @@ static Tree *input_tree(PlannerInfo *root, RelOptInfo *rel)
     const RelState *state = rel_state(rel);
     if (state && state->tree)
         return state->tree;
+    if (IS_SIMPLE_REL(rel))
+        return base_rel_without_table(root, rel);
     return (state && state->offered) || !holds_tree(root, rel) ? feed_of_rel(root, rel) : NULL;
 }
 
@@ -97,15 +101,16 @@ static const char *sort_clauses(const RelOptInfo *rel, const Tree *outer, List *
     foreach (cell, clauses_in_order(root, restrictlist)) {
         RestrictInfo *info = lfirst(cell);
         bool has_subquery = contain_subplans((Node *)info->clause);
-        bool filters = IS_OUTER_JOIN(join->type) ? RINFO_IS_PUSHED_DOWN(info, rel->relids)
-                                                 : join->type == JOIN_INNER && has_subquery;
+        bool filters = IS_OUTER_JOIN(join->type)
+                           ? RINFO_IS_PUSHED_DOWN(info, rel->relids)
+                           : join->type == JOIN_INNER && (has_subquery || info->pseudoconstant);
         JoinKey *key = NULL;
-        if (!filters && !has_subquery && info->can_join && info->hashjoinoperator)
+        if (!filters && !has_subquery && info->can_join && (info->hashjoinoperator || info->mergeopfamilies))
             key = key_between(root, info->clause, info->left_relids, info->right_relids, outer, join->inner);
 
         const char *obstacle = key ? key_obstacle(root, info) : condition_obstacle(root, info);
-        if (obstacle || (has_subquery && !filters))
-            return obstacle ? obstacle : "a subquery in the condition of an outer join or semijoin";
+        if (obstacle)
+            return obstacle;
         if (key) {
             join->keys = lappend(join->keys, key);
             sorted->keys = lappend(sorted->keys, info);
@@ -124,9 +129,26 @@ static const char *sort_clauses(const RelOptInfo *rel, const Tree *outer, List *
 /* PostgreSQL offers each pair in both orders, and tree_join tries both anyway. */
 static bool is_first_offer(const RelOptInfo *outer, const RelOptInfo *inner, JoinType type)
 {
-    if (type == JOIN_INNER || type == JOIN_FULL)
+    if (bms_overlap(outer->lateral_relids, inner->relids))
+        return false;
+    if ((type == JOIN_INNER || type == JOIN_FULL) && !bms_overlap(inner->lateral_relids, outer->relids))
         return bms_next_member(outer->relids, -1) < bms_next_member(inner->relids, -1);
-    return type == JOIN_LEFT || type == JOIN_SEMI || type == JOIN_ANTI;
+    return type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_SEMI || type == JOIN_ANTI;
+}
+
+/* One join must set all of a side's lateral references, or none. */
+static Tree *join_tree(Tree *outer, const TreeJoin *join, Relids relids)
+{
+    Relids read = NULL;
+    ListCell *cell;
+    foreach (cell, join->inner->lateral)
+        read = bms_join(read, pull_varnos(outer->root, lfirst_node(PlannerParamItem, cell)->item));
+    read = bms_intersect(read, outer->root->all_baserels);
+    if (!bms_overlap(read, outer->relids))
+        return tree_join(outer, join, relids);
+    return bms_is_subset(read, outer->relids) && join->type != JOIN_FULL
+               ? tree_lateral_join(outer, join, relids)
+               : NULL;
 }
 
 static void remember(const PlannerInfo *root, RelOptInfo *rel, Tree *tree)
@@ -134,7 +156,7 @@ static void remember(const PlannerInfo *root, RelOptInfo *rel, Tree *tree)
     RelState *state = rel_state_ensure(rel);
     if (state->tree == NULL || tree->cost < state->tree->cost)
         state->tree = tree;
-    if (tree->kind == TREE_JOIN && bms_equal(rel->relids, query_relids(root)))
+    if (tree->kind == TREE_JOIN && !tree->join.is_lateral && bms_equal(rel->relids, query_relids(root)))
         state->joins = lappend(state->joins, tree);
 }
 
@@ -142,7 +164,7 @@ void join_rel_consider(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer_rel
                        JoinType type, const JoinPathExtraData *extra)
 {
     if (rel->reloptkind != RELOPT_JOINREL || !is_first_offer(outer_rel, inner_rel, type) ||
-        !(rel_tree(outer_rel) || rel_tree(inner_rel)) || !bms_is_empty(rel->lateral_relids))
+        !(rel_tree(outer_rel) || rel_tree(inner_rel)))
         return;
     Tree *outer = input_tree(root, outer_rel);
     TreeJoin join = {.type = type, .inner = input_tree(root, inner_rel)};
@@ -157,6 +179,7 @@ void join_rel_consider(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer_rel
     }
     selectivity_of_join(outer, &join, sorted.keys, sorted.conditions, extra->sjinfo);
     Selectivity filtered = clauselist_selectivity(root, sorted.filters, 0, type, extra->sjinfo);
-    remember(root, rel,
-             clauses_filter(tree_join(outer, &join, rel->relids), sorted.filters, Max(filtered, 0.05)));
+    Tree *tree = join_tree(outer, &join, rel->relids);
+    if (tree)
+        remember(root, rel, clauses_filter(tree, sorted.filters, Max(filtered, 0.05)));
 }

@@ -1,6 +1,6 @@
 /* Trees for joins. PostgreSQL's search enumerates the legal orders; the engine's costs choose among them. */
-#ifndef STRATA_PLANNER_JOIN_REL_H
-#define STRATA_PLANNER_JOIN_REL_H
+#ifndef STRATA_PG_PLANNER_PATHS_JOIN_REL_H
+#define STRATA_PG_PLANNER_PATHS_JOIN_REL_H
 
 #include "pg/planner/tree/tree.h"
 

@@ -5,12 +5,13 @@
 #include "optimizer/pathnode.h"
 
 #include "pg/planner/base/compat.h"
+#include "pg/planner/base/settings.h"
 #include "pg/planner/native/feed.h"
+#include "pg/planner/paths/base_rel.h"
 #include "pg/planner/paths/join_rel.h"
 #include "pg/planner/paths/join_search.h"
 #include "pg/planner/paths/query_path.h"
 #include "pg/planner/tree/rel_state.h"
-#include "pg/planner/base/settings.h"
 
 static set_join_pathlist_hook_type next_join_hook;
 static join_search_hook_type next_search_hook;
@@ -83,7 +84,8 @@ static RelOptInfo *search_with_engine(PlannerInfo *root, int levels, List *rels)
     /* The genetic search frees what is allocated during it. */
     foreach (cell, rels)
         if (rel_tree(lfirst(cell)) == NULL)
-            feed_of_rel(root, lfirst(cell));
+            (IS_SIMPLE_REL((RelOptInfo *)lfirst(cell)) ? base_rel_without_table : feed_of_rel)(root,
+                                                                                               lfirst(cell));
     RelOptInfo *rel = search_as_usual(root, levels, rels);
     if (IS_DUMMY_REL(rel) || suits_engine(rel_tree(rel)))
         return rel;

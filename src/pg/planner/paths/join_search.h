@@ -1,6 +1,6 @@
 /* Runs PostgreSQL's join search, so that the engine's trees are built alongside its paths. */
-#ifndef STRATA_PLANNER_JOIN_SEARCH_H
-#define STRATA_PLANNER_JOIN_SEARCH_H
+#ifndef STRATA_PG_PLANNER_PATHS_JOIN_SEARCH_H
+#define STRATA_PG_PLANNER_PATHS_JOIN_SEARCH_H
 
 #include "optimizer/paths.h"
 

@@ -1,20 +1,25 @@
-/* Offers the engine's way to compute a relation as a path, and turns the chosen ones into StrataQuery nodes.
- */
+/* Offers the engine's way to compute a relation as a path, and turns the chosen ones into
+ * StrataQuery nodes. */
 #include "postgres.h"
 
+#include "executor/executor.h"
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
 
 #include "pg/planner/base/compat.h"
-#include "pg/planner/tree/cost.h"
-#include "pg/planner/native/feed.h"
+#include "pg/planner/base/display.h"
 #include "pg/planner/base/jit.h"
-#include "pg/planner/native/paths.h"
-#include "pg/planner/paths/query_path.h"
-#include "pg/planner/tree/rel_state.h"
-#include "pg/planner/native/scan_path.h"
 #include "pg/planner/base/settings.h"
+#include "pg/planner/native/feed.h"
+#include "pg/planner/native/paths.h"
+#include "pg/planner/native/scan_path.h"
+#include "pg/planner/native/speculation.h"
+#include "pg/planner/paths/query_path.h"
+#include "pg/planner/rewrite/operators.h"
+#include "pg/planner/tree/cost.h"
+#include "pg/planner/tree/estimate.h"
+#include "pg/planner/tree/rel_state.h"
 
 /* What a path has in its custom_private. */
 typedef struct QueryPath {
@@ -27,17 +32,19 @@ static Plan *create_query_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *p
 {
     const QueryPath *query = linitial(path->custom_private);
     CustomScan *scan = makeNode(CustomScan);
-    scan->flags = path->flags;
+    /* A cursor that is declared without SCROLL moves backwards if its plan can. */
+    scan->flags =
+        path->flags | (ExecSupportsBackwardScan(linitial(children)) ? CUSTOMPATH_SUPPORT_BACKWARD_SCAN : 0);
     scan->scan.plan.targetlist = tlist;
     scan->scan.plan.qual = query->offer.local_clauses;
-    scan->custom_scan_tlist = make_tlist_from_pathtarget(query->offer.fallback->pathtarget);
+    scan->custom_scan_tlist = make_tlist_from_pathtarget(
+        query->offer.target ? query->offer.target : query->offer.fallback->pathtarget);
+    display_note(scan);
     scan->custom_plans = children;
 
     /* The fallback has these too, but they must be ready whether or not it runs. */
     ListCell *cell;
-    foreach (cell, query->lowered->roots)
-        root->init_plans =
-            list_concat_unique_ptr(list_copy(root->init_plans), lfirst_node(PlannerInfo, cell)->init_plans);
+    root->init_plans = list_concat_unique_ptr(list_copy(root->init_plans), query->lowered->init_plans);
     foreach (cell, query->lowered->feeds)
         scan->custom_plans = lappend(scan->custom_plans, feed_create_plan(root, lfirst(cell)));
     query_plan_store(query->lowered->plan, scan);
@@ -58,13 +65,15 @@ static void estimate_path(PlannerInfo *root, Path *path, const Offer *offer)
     cost_qual_eval(&local, offer->local_clauses, root);
     cost_qual_eval(&absorbed, offer->subqueries, root);
     if (offer->ordering) {
-        path->rows = Min(path->rows, ordering_rows(offer->ordering, tree));
+        path->rows = Min(path->rows, estimate_rows_kept(tree, offer->ordering));
         path->pathkeys = offer->ordering->pathkeys;
     }
     double rows = offer->local_clauses ? tree->rows : path->rows;
-    path->startup_cost = cost_of_request() + tree->cost +
-                         (offer->ordering ? cost_of_ordering(tree, offer->ordering) : 0) + local.startup +
-                         path->pathtarget->cost.startup - absorbed.startup;
+    path->startup_cost =
+        cost_of_request() + tree->cost +
+        (offer->ordering ? cost_of_ordering(tree, offer->ordering, estimate_rows_kept(tree, offer->ordering))
+                         : 0) +
+        local.startup + path->pathtarget->cost.startup - absorbed.startup;
     path->total_cost = path->startup_cost + rows * local.per_tuple +
                        path->rows * (path->pathtarget->cost.per_tuple - absorbed.per_tuple) +
                        cost_of_result(tree, rows, list_length(offer->fallback->pathtarget->exprs));
@@ -102,8 +111,8 @@ QueryPlan *query_path_lower(PlannerInfo *root, const RelOptInfo *rel, Path *engi
     QueryPath *query = linitial(castNode(CustomPath, engine)->custom_private);
     const Offer *offer = &query->offer;
     List *columns = offer->columns ? offer->columns : offer->fallback->pathtarget->exprs;
-    query->lowered =
-        lower_query(offer->tree, (List *)without_grouping_marks(root, (Node *)columns), offer->ordering);
+    query->lowered = lower_query(offer->tree, (List *)without_grouping_marks(root, (Node *)columns),
+                                 offer->ordering, offer->rows_read);
     if (query->lowered->plan == NULL)
         scan_path_note_obstacle(root, rel->relids ? rel->relids : root->all_baserels,
                                 query->lowered->obstacle);
@@ -130,7 +139,8 @@ static bool may_be_updatable_cursor(const PlannerInfo *root, const Offer *offer)
 {
     const Query *query = root->parse;
     return root->parent_root == NULL && root->tuple_fraction > 0 && query->limitCount == NULL &&
-           query->sortClause == NIL && bms_membership(offer->tree->relids) == BMS_SINGLETON &&
+           query->sortClause == NIL && !query->hasWindowFuncs && !query->distinctClause &&
+           bms_membership(offer->tree->relids) == BMS_SINGLETON &&
            bms_membership(root->all_baserels) == BMS_SINGLETON;
 }
 
@@ -140,10 +150,10 @@ static bool try_offer(PlannerInfo *root, RelOptInfo *rel, const Offer *offer)
     const Path *rival = path_cheapest(rel);
     const Tree *tree = offer->tree;
     if (rival == NULL || !tree->reads_table || !(offer->ordering || tree_computes(tree)) ||
-        may_be_updatable_cursor(root, offer))
+        may_be_updatable_cursor(root, offer) || tree_may_raise_for_unread_rows(root, tree))
         return true;
     bool counts_groups = tree->relids ? tree->kind == TREE_GROUP : root->parse->groupingSets == NIL;
-    Path *path = query_path_create(root, rel, offer, rival->pathtarget,
+    Path *path = query_path_create(root, rel, offer, offer->target ? offer->target : rival->pathtarget,
                                    counts_groups ? Min(rival->rows, tree->rows) : rival->rows);
     return query_path_add(root, rel, path, path);
 }
@@ -156,6 +166,10 @@ static bool try_in_order(PlannerInfo *root, RelOptInfo *rel, Offer offer)
 
 static bool try_each_order(PlannerInfo *root, RelOptInfo *rel, Offer offer)
 {
+    if (offer.ordering && offer.ordering->clauses == NIL) {
+        offer.rows_read = offer.local_clauses ? NULL : offer.ordering->count;
+        offer.ordering = NULL;
+    }
     bool optional = offer.ordering && offer.ordering->optional;
     if (offer.ordering && !optional && try_in_order(root, rel, offer))
         return true;

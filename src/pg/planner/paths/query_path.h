@@ -1,21 +1,23 @@
-/* Offers the engine's way to compute a relation as a path, and turns the chosen ones into StrataQuery nodes.
- */
-#ifndef STRATA_PLANNER_QUERY_PATH_H
-#define STRATA_PLANNER_QUERY_PATH_H
+/* Offers the engine's way to compute a relation as a path, and turns the chosen ones into
+ * StrataQuery nodes. */
+#ifndef STRATA_PG_PLANNER_PATHS_QUERY_PATH_H
+#define STRATA_PG_PLANNER_PATHS_QUERY_PATH_H
 
 #include "pg/planner/lower/lower.h"
 
 typedef struct Offer {
     Tree *tree;
     Ordering *ordering;  /* or NULL */
+    Node *rows_read;     /* without an order, if set: no more rows than that are wanted */
     Path *fallback;      /* PostgreSQL's way to the tree's rows. The engine yields the same target */
     List *columns;       /* if set, that target in the tree's terms */
+    PathTarget *target;  /* if set, other names for that target, which the path then has */
     List *local_clauses; /* for PostgreSQL to apply to those rows */
     List *subqueries; /* entries of the query's target that hold subqueries, if the engine should try them */
 } Offer;
 
-/* Under `auto` the path competes by cost; otherwise it replaces the others. A NULL fallback offers nothing.
- */
+/* Under `auto` the path competes by cost; otherwise it replaces the others. A NULL fallback
+ * offers nothing. */
 void query_path_offer(PlannerInfo *root, RelOptInfo *rel, const Offer *offer);
 
 /* Offers a base or join relation's tree, if it has one. Only the first call for a relation counts. */

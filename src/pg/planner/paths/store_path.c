@@ -6,6 +6,9 @@
 
 #include "access/table.h"
 #include "access/tableam.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_inherits.h"
+#include "commands/defrem.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
@@ -13,22 +16,26 @@
 #include "optimizer/pathnode.h"
 #include "parser/parsetree.h"
 #include "tcop/utility.h"
+#include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 
-#include "pg/planner/rewrite/clauses.h"
+#include "pg/planner/base/compat.h"
 #include "pg/planner/base/nodes.h"
-#include "pg/planner/paths/query_path.h"
-#include "pg/planner/tree/rel_state.h"
 #include "pg/planner/base/settings.h"
+#include "pg/planner/paths/query_path.h"
 #include "pg/planner/paths/store_path.h"
 #include "pg/planner/paths/upper_rel.h"
-#include "pg/table/segment/handler.h"
+#include "pg/planner/rewrite/clauses.h"
+#include "pg/planner/tree/rel_state.h"
+#include "pg/table/column/column_type.h"
+#include "pg/table/page/access_method.h"
 
 static ProcessUtility_hook_type next_utility_hook;
-static IntoClause *creating;
+static FilledTable filling;
 
-static IntoClause *strata_table_to_fill(Node *statement)
+static IntoClause *strata_table_to_create(Node *statement)
 {
     if (IsA(statement, ExplainStmt))
         statement = castNode(Query, ((ExplainStmt *)statement)->query)->utilityStmt;
@@ -39,12 +46,38 @@ static IntoClause *strata_table_to_fill(Node *statement)
     return !into->skipData && strcmp(method, "strata") == 0 ? into : NULL;
 }
 
+/* Looks only at the catalog, since the table may not be locked. Returns its relkind, or 0 if it is gone. */
+static char describe_table(Oid relid, bool *is_strata, bool *has_triggers)
+{
+    HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+    if (!tuple)
+        return 0;
+    FormData_pg_class class = *(Form_pg_class)GETSTRUCT(tuple);
+    ReleaseSysCache(tuple);
+    *is_strata = OidIsValid(class.relam) && class.relam == get_table_am_oid("strata", true);
+    *has_triggers = class.relhastriggers;
+    return class.relkind;
+}
+
+/* A concurrent refresh compares the rows with the old ones, in a temporary table. */
+static Oid strata_view_to_refresh(Node *statement)
+{
+    const RefreshMatViewStmt *refresh = (RefreshMatViewStmt *)statement;
+    bool is_strata, has_triggers;
+    if (!IsA(statement, RefreshMatViewStmt) || refresh->concurrent || refresh->skipData)
+        return InvalidOid;
+    Oid relid = RangeVarGetRelid(refresh->relation, NoLock, true);
+    return describe_table(relid, &is_strata, &has_triggers) == RELKIND_MATVIEW && is_strata ? relid
+                                                                                            : InvalidOid;
+}
+
 static void on_utility(PlannedStmt *statement, const char *text, bool read_only,
                        ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
                        DestReceiver *destination, QueryCompletion *completion)
 {
-    IntoClause *outer = creating;
-    creating = strata_table_to_fill(statement->utilityStmt);
+    FilledTable outer = filling;
+    filling = (FilledTable){strata_table_to_create(statement->utilityStmt),
+                            strata_view_to_refresh(statement->utilityStmt)};
     PG_TRY();
     {
         (next_utility_hook ? next_utility_hook : standard_ProcessUtility)(
@@ -52,16 +85,16 @@ static void on_utility(PlannedStmt *statement, const char *text, bool read_only,
     }
     PG_FINALLY();
     {
-        creating = outer;
+        filling = outer;
     }
     PG_END_TRY();
 }
 
-IntoClause *store_path_take_into(void)
+FilledTable store_path_take_table(void)
 {
-    IntoClause *into = creating;
-    creating = NULL;
-    return into;
+    FilledTable table = filling;
+    filling = (FilledTable){0};
+    return table;
 }
 
 void store_path_init(void)
@@ -80,17 +113,17 @@ static bool needs_tuples(Relation table)
     for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
         if (TupleDescAttr(RelationGetDescr(table), i)->attgenerated)
             return true;
-    return RelationGetIndexList(table) != NIL;
+    return false;
 }
 
-typedef struct NewRow {
+typedef struct InsertedRow {
     List *values;
     bool lacks_column; /* a constraint uses the whole row or a system column */
-} NewRow;
+} InsertedRow;
 
 static Node *put_values(Node *node, void *context)
 {
-    NewRow *row = context;
+    InsertedRow *row = context;
     if (node == NULL || !IsA(node, Var))
         return expression_tree_mutator(node, put_values, context);
     row->lacks_column |= ((Var *)node)->varattno <= 0;
@@ -98,7 +131,7 @@ static Node *put_values(Node *node, void *context)
 }
 
 /* What the table's NOT NULL, CHECK and partition constraints ask of the row. */
-static List *row_conditions(PlannerInfo *root, Relation table, NewRow *row)
+static List *row_conditions(PlannerInfo *root, Relation table, InsertedRow *row)
 {
     TupleDesc descriptor = RelationGetDescr(table);
     List *conditions = NIL, *checks = RelationGetPartitionQual(table);
@@ -106,7 +139,8 @@ static List *row_conditions(PlannerInfo *root, Relation table, NewRow *row)
         if (TupleDescAttr(descriptor, i)->attnotnull)
             conditions = lappend(conditions, make_is_not_null(list_nth(row->values, i)));
     for (int i = 0; descriptor->constr && i < descriptor->constr->num_check; i++)
-        checks = lappend(checks, stringToNode(descriptor->constr->check[i].ccbin));
+        if (check_is_enforced(&descriptor->constr->check[i]))
+            checks = lappend(checks, stringToNode(descriptor->constr->check[i].ccbin));
     ListCell *cell;
     foreach (cell, checks)
         conditions =
@@ -139,46 +173,15 @@ static bool pays(const Path *engine, const Path *ordinary)
            engine->total_cost < ordinary->total_cost + ordinary->rows * saved;
 }
 
-/* Where the rows come from. There is no tree unless the engine can give all of their order, too. */
-static Offer rows_of_select(PlannerInfo *root)
-{
-    Tree *tree = query_tree(root);
-    Ordering *ordering = tree && root->parse->sortClause ? ordering_for_result(root) : NULL;
-    if (root->parse->sortClause && (ordering == NULL || ordering->with_ties))
-        return (Offer){0};
-    return (Offer){.tree = tree, .ordering = ordering};
-}
-
-/* A SELECT with ORDER BY stays a subquery of its INSERT. The sorted columns must be among its results. */
-static Offer rows_of_insert(PlannerInfo *root)
-{
-    const RelOptInfo *rel = query_from_rel(root);
-    if (rel_tree(rel) || rel == NULL || rel->subroot == NULL || rel->baserestrictinfo)
-        return (Offer){.tree = rel_tree(rel)};
-    Offer offer = rows_of_select(rel->subroot);
-    List *columns = offer.ordering ? query_columns(rel->subroot) : NIL;
-    if (columns == NIL || clause_obstacle(rel->subroot, (Node *)columns))
-        return (Offer){0};
-
-    List *keys = NIL;
-    ListCell *cell;
-    foreach (cell, offer.ordering->clauses) {
-        TargetEntry *entry = get_sortgroupclause_tle(lfirst(cell), rel->subroot->processed_tlist);
-        if (entry->resjunk)
-            return (Offer){0};
-        keys = lappend(keys, makeVarFromTargetEntry((int)rel->relid, entry));
-    }
-    offer.ordering->exprs = keys;
-    offer.ordering->pathkeys = NIL;
-    offer.tree = tree_project(root, rel, offer.tree, columns, false);
-    return offer;
-}
-
 /* Returns a path for the rows of `ordinary`, or NULL. */
 static Path *storing_path(PlannerInfo *root, RelOptInfo *rel, Offer offer, Path *ordinary, List *conditions,
                           StorePlan store)
 {
     List *columns = computed_whole(ordinary->pathtarget->exprs);
+    ListCell *cell;
+    foreach (cell, columns)
+        if (column_class_of(exprType(lfirst(cell))) == COLUMN_TID)
+            return NULL;
     if (conditions)
         columns = lappend(columns, make_ands_explicit(conditions));
     if (offer.tree == NULL || !offer.tree->reads_table || store.width == 0 ||
@@ -201,20 +204,40 @@ static Path *storing_path(PlannerInfo *root, RelOptInfo *rel, Offer offer, Path 
     return path;
 }
 
+/* Rows spread by a hash never fill a segment for one partition. The plan depends on each partition. */
+static bool partitions_take_segments(PlannerInfo *root, Relation table)
+{
+    if (table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE ||
+        RelationGetPartitionKey(table)->strategy == PARTITION_STRATEGY_HASH)
+        return false;
+    List *partitions = find_inheritance_children(RelationGetRelid(table), NoLock);
+    bool any_is_strata = false;
+    ListCell *cell;
+    foreach (cell, partitions) {
+        bool is_strata, has_triggers;
+        if (describe_table(lfirst_oid(cell), &is_strata, &has_triggers) != RELKIND_RELATION || has_triggers)
+            return false;
+        any_is_strata |= is_strata;
+    }
+    root->glob->relationOids = list_concat(root->glob->relationOids, partitions);
+    return any_is_strata;
+}
+
 static Path *consider_insert(PlannerInfo *root, RelOptInfo *rel, ModifyTablePath *modify)
 {
     const Query *query = root->parse;
     Oid relid = planner_rt_fetch(query->resultRelation, root)->relid;
-    Offer offer = rows_of_insert(root);
+    Offer offer = {.tree = rel_tree(query_from_rel(root))};
     if (offer.tree == NULL || query->returningList || query->onConflict || query->withCheckOptions ||
-        query->hasTargetSRFs || !relid_is_strata(relid))
+        query->hasTargetSRFs)
         return NULL;
 
     Relation table = table_open(relid, NoLock);
-    NewRow row = {modify->subpath->pathtarget->exprs};
+    InsertedRow row = {modify->subpath->pathtarget->exprs};
     StorePlan store = {
         .width = RelationGetNumberOfAttributes(table), .table = relid, .sets_tag = query->canSetTag};
-    bool possible = !needs_tuples(table) && list_length(row.values) == store.width;
+    bool possible = (relation_is_strata(table) || partitions_take_segments(root, table)) &&
+                    !needs_tuples(table) && list_length(row.values) == store.width;
     List *conditions = possible ? row_conditions(root, table, &row) : NIL;
     table_close(table, NoLock);
     Path *path = possible && !row.lacks_column
@@ -235,7 +258,7 @@ static Path *consider_create(PlannerInfo *root, RelOptInfo *rel, Path *ordinary)
         list_length(ordinary->pathtarget->exprs) != list_length(root->processed_tlist))
         return NULL;
     StorePlan store = {.width = list_length(query_columns(root)), .sets_tag = true};
-    return storing_path(root, rel, rows_of_select(root), ordinary, NIL, store);
+    return storing_path(root, rel, (Offer){.tree = query_sorted_tree(root)}, ordinary, NIL, store);
 }
 
 void store_path_consider(PlannerInfo *root, RelOptInfo *rel)
@@ -245,7 +268,7 @@ void store_path_consider(PlannerInfo *root, RelOptInfo *rel)
     Path *best = linitial(rel->pathlist), *path = NULL;
     if (root->parse->commandType == CMD_INSERT && IsA(best, ModifyTablePath))
         path = consider_insert(root, rel, (ModifyTablePath *)best);
-    else if (root->parse->commandType == CMD_SELECT && creating)
+    else if (root->parse->commandType == CMD_SELECT && (filling.created || OidIsValid(filling.refreshed)))
         path = consider_create(root, rel, best);
     if (path)
         rel->pathlist = list_make1(path);

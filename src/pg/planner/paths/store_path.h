@@ -1,6 +1,7 @@
-/* Lets the engine compute all of an INSERT ... SELECT or CREATE TABLE AS, and hand over whole segments. */
-#ifndef STRATA_PLANNER_STORE_PATH_H
-#define STRATA_PLANNER_STORE_PATH_H
+/* Lets the engine compute all of an INSERT ... SELECT, CREATE TABLE AS or REFRESH, and hand over whole
+ * segments. */
+#ifndef STRATA_PG_PLANNER_PATHS_STORE_PATH_H
+#define STRATA_PG_PLANNER_PATHS_STORE_PATH_H
 
 #include "nodes/pathnodes.h"
 
@@ -12,7 +13,13 @@ void store_path_init(void);
 /* `rel` is the query's final relation, with all its paths. */
 void store_path_consider(PlannerInfo *root, RelOptInfo *rel);
 
-/* The strata table that the running statement is about to create and fill, if any. It is told only once. */
-IntoClause *store_path_take_into(void);
+/* At most one is set. */
+typedef struct FilledTable {
+    IntoClause *created;
+    Oid refreshed;
+} FilledTable;
+
+/* The strata table that the running statement is about to fill, if any. It is told only once. */
+FilledTable store_path_take_table(void);
 
 #endif

@@ -7,62 +7,45 @@
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
-#include "pg/planner/rewrite/clauses.h"
+#include "pg/planner/aggregate/aggregate.h"
+#include "pg/planner/base/changed_rows.h"
 #include "pg/planner/base/compat.h"
 #include "pg/planner/base/nodes.h"
+#include "pg/planner/base/references.h"
+#include "pg/planner/emit/types.h"
 #include "pg/planner/expr/translate.h"
+#include "pg/planner/native/speculation.h"
+#include "pg/planner/rewrite/clauses.h"
 #include "pg/planner/rewrite/subquery.h"
+#include "pg/planner/tree/estimate.h"
 
-SubPlan *subplan_of(Node *node)
-{
-    if (IsA(node, AlternativeSubPlan))
-        return llast(((AlternativeSubPlan *)node)->subplans);
-    return IsA(node, SubPlan) ? (SubPlan *)node : NULL;
-}
-
-PlannerInfo *subplan_root(const PlannerInfo *root, const SubPlan *subplan)
-{
-    return list_nth(root->glob->subroots, subplan->plan_id - 1);
-}
-
-static bool collect_subplans(Node *node, void *subplans)
-{
-    if (node == NULL || IsA(node, PlaceHolderVar))
-        return false;
-    SubPlan *subplan = subplan_of(node);
-    if (subplan)
-        *(List **)subplans = lappend(*(List **)subplans, subplan);
-    return expression_tree_walker(subplan ? (Node *)subplan : node, collect_subplans, subplans);
-}
-
-List *subplans_in(Node *expr)
-{
-    List *subplans = NIL;
-    collect_subplans(expr, &subplans);
-    return subplans;
-}
-
-static bool find_param(Node *node, void *params)
-{
-    if (node == NULL)
-        return false;
-    if (IsA(node, Param))
-        return ((Param *)node)->paramkind == PARAM_EXEC && bms_is_member(((Param *)node)->paramid, params);
-    return expression_tree_walker(node, find_param, params);
-}
-
-bool uses_params(Node *expr, const Bitmapset *exec_params)
-{
-    return find_param(expr, (void *)exec_params);
-}
+/* A function of a column with no more values is worked out once for each, and so costs a row next to nothing.
+ */
+#define FEW_VALUES 4096
 
 static bool find_foreign_column(Node *node, void *unused)
 {
     if (node == NULL || IsA(node, PlaceHolderVar))
         return false;
     if (IsA(node, Var))
-        return ((Var *)node)->varattno <= 0 || !type_is_carried(((Var *)node)->vartype);
+        return ((Var *)node)->varattno <= 0 || is_partitions_identity(node) ||
+               !type_is_carried(((Var *)node)->vartype);
     return expression_tree_walker(node, find_foreign_column, unused);
+}
+
+static bool find_bare_result(Node *node, void *function)
+{
+    if (node == NULL || IsA(node, PlaceHolderVar))
+        return false;
+    if (IsA(node, WindowFunc)) {
+        *(Oid *)function = ((WindowFunc *)node)->winfnoid;
+        return aggregate_is_array(*(Oid *)function);
+    }
+    if (IsA(node, Aggref)) {
+        *(Oid *)function = ((Aggref *)node)->aggfnoid;
+        return aggregate_needs_backend((Aggref *)node);
+    }
+    return expression_tree_walker(node, find_bare_result, function);
 }
 
 const char *subqueries_obstacle(PlannerInfo *root, Node *expr)
@@ -72,6 +55,16 @@ const char *subqueries_obstacle(PlannerInfo *root, Node *expr)
         if (subquery_analyze(root, lfirst(cell), 0) == NULL)
             return UNJOINABLE_SUBQUERY;
     return NULL;
+}
+
+const char *operands_obstacle(PlannerInfo *root, Node *expr)
+{
+    Oid function = InvalidOid;
+    if (find_foreign_column(expr, NULL))
+        return "a system column or whole row";
+    if (find_bare_result(expr, &function))
+        return psprintf("%s can only be a result", get_func_name(function));
+    return subqueries_obstacle(root, expr);
 }
 
 const char *clause_obstacle(PlannerInfo *root, Node *expr)
@@ -86,23 +79,21 @@ const char *clause_obstacle(PlannerInfo *root, Node *expr)
                 break;
         return obstacle;
     }
-    if (find_foreign_column(expr, NULL))
-        return "a system column or whole row";
-    if (IsA(expr, Var))
-        return NULL;
-    obstacle = subqueries_obstacle(root, expr);
-    return obstacle ? obstacle : expr_obstacle(root, expr);
+    obstacle = operands_obstacle(root, expr);
+    return obstacle || IsA(expr, Var) ? obstacle : expr_obstacle(root, expr);
 }
 
-Relids placeholder_relids(const PlannerInfo *root, const PlaceHolderVar *placeholder)
+static bool runs_unsafe_subquery(Node *node, void *root)
 {
-    ListCell *cell;
-    foreach (cell, root->placeholder_list) {
-        const PlaceHolderInfo *info = lfirst(cell);
-        if (info->phid == placeholder->phid)
-            return info->ph_eval_at;
-    }
-    return placeholder->phrels;
+    if (node && IsA(node, Param))
+        return init_plan_setting(root, (Param *)node) && !param_is_safe_to_speculate(root, (Param *)node);
+    return node && (subplan_of(node) || expression_tree_walker(node, runs_unsafe_subquery, root));
+}
+
+const char *early_value_obstacle(PlannerInfo *root, Node *expr)
+{
+    return runs_unsafe_subquery(expr, root) ? "a subquery in a limit or an offset"
+                                            : clause_obstacle(root, expr);
 }
 
 const char *target_obstacle(PlannerInfo *root, const RelOptInfo *rel, Relids outer, Relids inner)
@@ -115,7 +106,7 @@ const char *target_obstacle(PlannerInfo *root, const RelOptInfo *rel, Relids out
             if (bms_is_subset(relids, outer) || bms_is_subset(relids, inner))
                 continue;
             expr = (Node *)((PlaceHolderVar *)expr)->phexpr;
-        } else if (outer) {
+        } else if (outer || identifies_row(root, expr)) {
             continue;
         }
         const char *obstacle = clause_obstacle(root, expr);
@@ -125,18 +116,10 @@ const char *target_obstacle(PlannerInfo *root, const RelOptInfo *rel, Relids out
     return NULL;
 }
 
-List *clauses_of(List *restrictinfos)
-{
-    List *clauses = NIL;
-    ListCell *cell;
-    foreach (cell, restrictinfos)
-        clauses = lappend(clauses, lfirst_node(RestrictInfo, cell)->clause);
-    return clauses;
-}
-
 typedef struct RankedClause {
     RestrictInfo *info;
     Index security_level;
+    int run; /* clauses keep the order of their runs */
     double rank;
     int position;
 } RankedClause;
@@ -163,11 +146,56 @@ static bool is_plain_comparison(const Expr *clause)
     return false;
 }
 
+static bool has_bytes_column(List *operands)
+{
+    ListCell *cell;
+    foreach (cell, operands) {
+        Node *operand = strip_relabel(lfirst(cell));
+        if (IsA(operand, Var) && value_type_of(exprType(operand)) == TYPE_BYTES)
+            return true;
+    }
+    return false;
+}
+
+static bool reads_bytes(Node *node, void *unused)
+{
+    if (node == NULL)
+        return false;
+    if (IsA(node, FuncExpr) && has_bytes_column(((FuncExpr *)node)->args))
+        return true;
+    if (IsA(node, OpExpr) && has_bytes_column(((OpExpr *)node)->args) &&
+        !operator_is_comparison(((OpExpr *)node)->opno))
+        return true;
+    return expression_tree_walker(node, reads_bytes, unused);
+}
+
+bool expr_reads_bytes(Node *expr)
+{
+    return reads_bytes(expr, NULL);
+}
+
+/* Is it costly for each row, and free to wait for other conditions and for joins? */
+static bool is_worth_delaying(PlannerInfo *root, const RestrictInfo *info)
+{
+    Node *clause = (Node *)info->clause;
+    if (bms_membership(info->clause_relids) != BMS_SINGLETON || !expr_reads_bytes(clause) ||
+        value_may_raise(root, clause))
+        return false;
+
+    ListCell *cell;
+    foreach (cell, pull_var_clause(clause, PVC_RECURSE_PLACEHOLDERS))
+        if (estimate_values(root, lfirst(cell)) > FEW_VALUES)
+            return true;
+    return false;
+}
+
 static int compare_ranks(const void *a, const void *b)
 {
     const RankedClause *x = a, *y = b;
     if (x->security_level != y->security_level)
         return x->security_level < y->security_level ? -1 : 1;
+    if (x->run != y->run)
+        return x->run - y->run;
     if (x->rank != y->rank)
         return x->rank < y->rank ? -1 : 1;
     return x->position - y->position;
@@ -178,10 +206,22 @@ static RankedClause rank_clause(PlannerInfo *root, RestrictInfo *info, int posit
     QualCost cost;
     cost_qual_eval_node(&cost, (Node *)info, root);
     bool may_lead = info->leakproof && cost.per_tuple < 10 * cpu_operator_cost;
-    RankedClause ranked = {info, may_lead ? 0 : info->security_level, cost.per_tuple, position};
-    if (is_plain_comparison(info->clause))
-        ranked.rank = clause_selectivity(root, (Node *)info, 0, JOIN_INNER, NULL) - 2;
-    return ranked;
+    return (RankedClause){info, may_lead ? 0 : info->security_level, .rank = cost.per_tuple,
+                          .position = position};
+}
+
+/* The first row to reach an InitPlan runs it, so no comparison passes a clause that may have one. */
+static void let_comparisons_lead(PlannerInfo *root, RankedClause *ranked, int count)
+{
+    int run = 0;
+    for (RankedClause *clause = ranked; clause < ranked + count; clause++) {
+        Expr *expr = clause->info->clause;
+        bool keeps_place = root->init_plans && has_param_of_kind((Node *)expr, PARAM_EXEC);
+        clause->run = run += keeps_place;
+        run += keeps_place;
+        if (is_plain_comparison(expr))
+            clause->rank = clause_selectivity(root, (Node *)clause->info, 0, JOIN_INNER, NULL) - 2;
+    }
 }
 
 List *clauses_in_order(PlannerInfo *root, List *restrictinfos)
@@ -193,6 +233,8 @@ List *clauses_in_order(PlannerInfo *root, List *restrictinfos)
     for (int i = 0; i < count; i++)
         ranked[i] = rank_clause(root, list_nth(restrictinfos, i), i);
     qsort(ranked, count, sizeof(RankedClause), compare_ranks);
+    let_comparisons_lead(root, ranked, count);
+    qsort(ranked, count, sizeof(RankedClause), compare_ranks);
 
     List *ordered = NIL;
     for (int i = 0; i < count; i++)
@@ -200,17 +242,22 @@ List *clauses_in_order(PlannerInfo *root, List *restrictinfos)
     return ordered;
 }
 
-/* A clause that is left may guard those after it, so only one that can neither raise nor leak passes it. */
+/*
+ * A clause that is left may guard those after it, so only one that can neither raise nor leak passes it. To
+ * spare it rows for which it might raise, that must be a comparison that an index could have made.
+ */
 List *clauses_split(PlannerInfo *root, List *ordered, List **left, const char **obstacle)
 {
     List *pushed = NIL;
-    bool side_effects = false;
+    bool side_effects = false, raises = false;
     ListCell *cell;
     *left = NIL;
     foreach (cell, ordered) {
         Node *clause = (Node *)lfirst_node(RestrictInfo, cell)->clause;
         const char *found = clause_obstacle(root, clause);
-        if (!found && (*left == NIL || (!side_effects && !contain_leaked_vars(clause)))) {
+        bool may_pass =
+            !side_effects && !contain_leaked_vars(clause) && (!raises || is_plain_comparison((Expr *)clause));
+        if (!found && (*left == NIL || may_pass)) {
             pushed = lappend(pushed, lfirst(cell));
             continue;
         }
@@ -218,26 +265,38 @@ List *clauses_split(PlannerInfo *root, List *ordered, List **left, const char **
             *obstacle = found;
         *left = lappend(*left, lfirst(cell));
         side_effects |= contain_volatile_functions(clause);
+        raises |= value_may_raise(root, clause);
     }
     return pushed;
 }
 
-/* Clauses with subqueries get a node of their own. Under row security they keep their place. */
+/*
+ * Clauses with subqueries get a node of their own, and so do costly ones that come last: an earlier one may
+ * guard a later one. Under row security all keep their place.
+ */
 Tree *clauses_filter(Tree *input, List *ordered, Selectivity selectivity)
 {
     PlannerInfo *root = input->root;
-    List *plain = NIL, *floating = NIL;
-    ListCell *cell;
-    foreach (cell, ordered) {
-        Expr *clause = lfirst_node(RestrictInfo, cell)->clause;
-        if (root->qual_security_level == 0 && contain_subplans((Node *)clause))
-            floating = lappend(floating, clause);
+    List *plain = NIL, *floating = NIL, *costly = NIL, *costly_lookups = NIL;
+    for (int i = list_length(ordered) - 1; i >= 0; i--) {
+        RestrictInfo *info = list_nth(ordered, i);
+        bool may_move = root->qual_security_level == 0;
+        if (may_move && contain_subplans((Node *)info->clause))
+            floating = lcons(info->clause, floating);
+        else if (!may_move || value_may_raise(root, (Node *)plain) || !is_worth_delaying(root, info))
+            plain = lcons(info->clause, plain);
+        else if (expr_has_lookup(root, (Node *)info->clause))
+            costly_lookups = lcons(info->clause, costly_lookups);
         else
-            plain = lappend(plain, clause);
+            costly = lcons(info->clause, costly);
     }
+    costly = list_concat(costly, costly_lookups);
     Selectivity of_floating = floating ? Max(selectivity, 0.5) : 1;
-    return tree_filter(tree_filter(input, plain, selectivity / of_floating, false), floating, of_floating,
-                       true);
+    if (costly)
+        of_floating =
+            Max(of_floating * clauselist_selectivity(root, costly, 0, JOIN_INNER, NULL), selectivity);
+    return tree_filter(tree_filter(input, plain, selectivity / of_floating, false),
+                       list_concat(costly, floating), of_floating, true);
 }
 
 /* The join search asks for every pair of relations. The answer never changes, so the last yes is kept. */

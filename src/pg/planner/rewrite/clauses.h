@@ -1,7 +1,9 @@
 /* Decides which clauses the engine takes, and in what order. */
-#ifndef STRATA_PLANNER_CLAUSES_H
-#define STRATA_PLANNER_CLAUSES_H
+#ifndef STRATA_PG_PLANNER_REWRITE_CLAUSES_H
+#define STRATA_PG_PLANNER_REWRITE_CLAUSES_H
 
+#include "pg/planner/base/references.h"
+#include "pg/planner/rewrite/operators.h"
 #include "pg/planner/tree/tree.h"
 
 #define UNJOINABLE_SUBQUERY "a subquery that cannot become a join"
@@ -9,24 +11,17 @@
 /* NULL if the engine can compute the expression, or each of a list, with its subqueries; else why not. */
 const char *clause_obstacle(PlannerInfo *root, Node *expr);
 
+/* Likewise for a limit or an offset, which is evaluated before any row asks for it. */
+const char *early_value_obstacle(PlannerInfo *root, Node *expr);
+
+/* Likewise for its columns, aggregates and subqueries alone. */
+const char *operands_obstacle(PlannerInfo *root, Node *expr);
+
 /* Likewise for its subqueries alone. */
 const char *subqueries_obstacle(PlannerInfo *root, Node *expr);
 
 /* Likewise for a relation's target, including the placeholders that neither input (if any) has computed. */
 const char *target_obstacle(PlannerInfo *root, const RelOptInfo *rel, Relids outer, Relids inner);
-
-/* The SubPlans in an expression. Of alternatives it takes the hashed one. */
-List *subplans_in(Node *expr);
-SubPlan *subplan_of(Node *node);
-PlannerInfo *subplan_root(const PlannerInfo *root, const SubPlan *subplan);
-
-bool uses_params(Node *expr, const Bitmapset *exec_params);
-
-/* Where a placeholder is computed. */
-Relids placeholder_relids(const PlannerInfo *root, const PlaceHolderVar *placeholder);
-
-/* The expressions of RestrictInfos, constant ones included. */
-List *clauses_of(List *restrictinfos);
 
 /* RestrictInfos in the order in which PostgreSQL runs them, but for plain comparisons, which lead. */
 List *clauses_in_order(PlannerInfo *root, List *restrictinfos);
@@ -39,5 +34,8 @@ Tree *clauses_filter(Tree *input, List *ordered, Selectivity selectivity);
 
 /* A key from `clause` if it is an equality that the engine can join on; `outer_side` is 0 or 1. */
 JoinKey *clause_as_key(Expr *clause, int outer_side);
+
+/* Does it hand a column of strings or documents to a function, other than a comparison? */
+bool expr_reads_bytes(Node *expr);
 
 #endif

@@ -11,14 +11,15 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
-#include "pg/planner/rewrite/clauses.h"
-#include "pg/planner/base/compat.h"
-#include "pg/planner/tree/estimate.h"
 #include "pg/planner/aggregate/aggregate.h"
 #include "pg/planner/aggregate/bounds.h"
-#include "pg/planner/rewrite/grouping.h"
 #include "pg/planner/aggregate/percentile_array.h"
+#include "pg/planner/base/compat.h"
+#include "pg/planner/native/speculation.h"
+#include "pg/planner/rewrite/clauses.h"
+#include "pg/planner/rewrite/grouping.h"
 #include "pg/planner/rewrite/subquery.h"
+#include "pg/planner/tree/estimate.h"
 
 #define MAX_AGGREGATES 2000
 #define MAX_GROUPING_SETS 64
@@ -70,7 +71,7 @@ static const char *add_keys(PlannerInfo *root, List *clauses, TreeGroup *group)
         if (group->sets && (!contain_var_clause(key) || list_member(group->keys, key)))
             return "a constant or repeated key in grouping sets";
         const char *obstacle = clause_obstacle(root, key);
-        if (obstacle || (obstacle = group_key_obstacle(key, clause->eqop)))
+        if (obstacle || (obstacle = loose_key_obstacle(key, clause->eqop)))
             return obstacle;
         group->keys = lappend(group->keys, key);
         group->key_refs = lappend_int(group->key_refs, (int)clause->tleSortGroupRef);
@@ -84,6 +85,9 @@ const char *grouping_add_aggregate(PlannerInfo *root, Aggref *aggref, TreeGroup 
     group->aggregates = list_concat(group->aggregates, elements ? elements : list_make1(aggref));
     if (list_length(group->aggregates) > MAX_AGGREGATES)
         return "too many aggregates";
+    if (!aggregate_is_ordered(aggref) &&
+        value_may_raise(root, (Node *)list_copy_tail(aggref->args, list_length(aggregate_operands(aggref)))))
+        return "an ORDER BY that changes nothing, but may raise an error";
     const char *obstacle = subqueries_obstacle(root, (Node *)aggref);
     return obstacle ? obstacle : aggregate_obstacle(root, llast(group->aggregates));
 }
@@ -101,6 +105,25 @@ static bool depends_on_primary_key(const PlannerInfo *root, const Node *node, Li
         return false;
     List *constraints = NIL;
     return check_functional_grouping(rte->relid, column->varno, 0, keys, &constraints);
+}
+
+/* Ordered and DISTINCT aggregates have passes of their own, so an error of a later one could come first. */
+static bool aggregates_race_to_raise(const PlannerInfo *root, List *aggregates)
+{
+    int raising = 0;
+    ListCell *cell;
+    foreach (cell, aggregates_combine(aggregates) ? NIL : aggregates)
+        raising += expr_runs_raising_code(root, lfirst(cell));
+    return raising > 1;
+}
+
+static bool all_are_foreign(List *aggregates)
+{
+    ListCell *cell;
+    foreach (cell, aggregates)
+        if (!aggregate_is_foreign(lfirst(cell)))
+            return false;
+    return aggregates != NIL;
 }
 
 const char *grouping_of_query(PlannerInfo *root, TreeGroup *group)
@@ -127,6 +150,10 @@ const char *grouping_of_query(PlannerInfo *root, TreeGroup *group)
         group->keys = lappend(group->keys, input);
         group->key_refs = lappend_int(group->key_refs, 0);
     }
+    if (obstacle == NULL && group->keys == NIL && all_are_foreign(group->aggregates))
+        return "aggregates that PostgreSQL runs, with no groups to form";
+    if (obstacle == NULL && aggregates_race_to_raise(root, group->aggregates))
+        return "subqueries or user's functions in several aggregates, of which one is ordered or DISTINCT";
     return obstacle;
 }
 
@@ -134,10 +161,8 @@ const char *grouping_of_distinct(PlannerInfo *root, TreeGroup *group)
 {
     const Query *query = root->parse;
     *group = (TreeGroup){0};
-    if (query->hasDistinctOn)
-        return "DISTINCT ON";
-    if (query->hasWindowFuncs || query->hasTargetSRFs)
-        return "DISTINCT over window or set-returning functions";
+    if (query->hasTargetSRFs)
+        return "DISTINCT over set-returning functions";
     return add_keys(root, query->distinctClause, group);
 }
 
@@ -146,7 +171,7 @@ bool aggregates_combine(List *aggregates)
     ListCell *cell;
     foreach (cell, aggregates) {
         const Aggref *aggref = lfirst(cell);
-        if (aggref->aggdistinct || aggref->aggkind != AGGKIND_NORMAL)
+        if (aggref->aggdistinct || aggregate_is_ordered(aggref))
             return false;
     }
     return true;
@@ -230,12 +255,18 @@ static Tree *eager_tree(Tree *join, const TreeGroup *group, Relids aggregated, b
     return tree_group(tree_join(inner ? join->input : late.finer, &rejoined, join->relids), &late, NULL);
 }
 
+/* While a subquery is planned, the queries around it list the columns that it refers to. */
+static bool may_be_bound(const PlannerInfo *root)
+{
+    return root->parent_root && (root->parent_root->plan_params || may_be_bound(root->parent_root));
+}
+
 Tree *grouping_tree(Tree *input, List *joins, const TreeGroup *group)
 {
     PlannerInfo *root = input->root;
     Tree *best = tree_group(input, group, NULL);
     if (joins == NIL || group->sets || root->placeholder_list || !aggregates_combine(group->aggregates) ||
-        aggregates_are_bounds(group->aggregates))
+        aggregates_are_bounds(group->aggregates) || may_be_bound(root))
         return best;
 
     Cost limit = best->cost * EAGER_GAIN;

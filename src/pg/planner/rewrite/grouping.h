@@ -1,6 +1,6 @@
 /* Reads a query's GROUP BY, aggregates and DISTINCT into the nodes of trees. */
-#ifndef STRATA_PLANNER_GROUPING_H
-#define STRATA_PLANNER_GROUPING_H
+#ifndef STRATA_PG_PLANNER_REWRITE_GROUPING_H
+#define STRATA_PG_PLANNER_REWRITE_GROUPING_H
 
 #include "pg/planner/tree/tree.h"
 

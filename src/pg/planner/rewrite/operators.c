@@ -1,41 +1,26 @@
-/* Builds the nodes of logical trees and estimates them. */
 #include "postgres.h"
 
+#include <math.h>
+
+#include "pg/planner/rewrite/operators.h"
+
+#include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 
+#include "pg/planner/aggregate/aggregate.h"
+#include "pg/planner/base/expr_map.h"
+#include "pg/planner/base/nodes.h"
+#include "pg/planner/expr/translate.h"
+#include "pg/planner/native/speculation.h"
+#include "pg/planner/rewrite/alternatives.h"
 #include "pg/planner/rewrite/clauses.h"
+#include "pg/planner/rewrite/subquery.h"
 #include "pg/planner/tree/cost.h"
 #include "pg/planner/tree/estimate.h"
-#include "pg/planner/rewrite/subquery.h"
-
-/* PostgreSQL expects an anti join over like keys to leave nothing, but nobody asks for nothing. */
-#define LEAST_UNMATCHED 0.2
-
-static Tree *tree_create(TreeKind kind, PlannerInfo *root, Relids relids)
-{
-    Tree *tree = palloc0(sizeof(Tree));
-    *tree = (Tree){.kind = kind, .root = root, .relids = relids, .repeatable = true};
-    return tree;
-}
-
-static void tree_consume(Tree *tree, const Tree *input)
-{
-    tree->cost += input->cost;
-    tree->feed_cost += input->feed_cost;
-    tree->reads_table |= input->reads_table;
-    tree->repeatable &= input->repeatable;
-}
-
-static Tree *tree_above(TreeKind kind, Tree *input)
-{
-    Tree *tree = tree_create(kind, input->root, input->relids);
-    tree->input = input;
-    tree->rows = input->rows;
-    tree_consume(tree, input);
-    return tree;
-}
 
 static void tree_consume_subqueries(Tree *tree, Node *exprs)
 {
@@ -49,24 +34,37 @@ static void tree_consume_subqueries(Tree *tree, Node *exprs)
     }
 }
 
-Tree *tree_scan(PlannerInfo *root, const RelOptInfo *rel, List *parts, double rows)
+static bool has_lookup(PlannerInfo *root, Node *expr)
 {
-    Tree *tree = tree_create(TREE_SCAN, root, rel->relids);
-    tree->parts = parts;
-    tree->rows = clamp_row_est(rows);
-    tree->cost = cost_of_scan(rows);
-    tree->reads_table = true;
-    return tree;
+    if (!IsA(expr, Aggref))
+        return expr_has_lookup(root, expr);
+    ListCell *cell;
+    foreach (cell, ((Aggref *)expr)->args)
+        if (expr_has_lookup(root, (Node *)lfirst_node(TargetEntry, cell)->expr))
+            return true;
+    return false;
 }
 
-Tree *tree_feed(PlannerInfo *root, Path *path, bool repeatable)
+static double distinct_operands(const Tree *input, Node *expr, double rows)
 {
-    Tree *tree = tree_create(TREE_FEED, root, path->parent->relids);
-    tree->path = path;
-    tree->rows = clamp_row_est(path->rows);
-    tree->cost = tree->feed_cost = cost_of_feed(path);
-    tree->repeatable = repeatable;
-    return tree;
+    List *columns =
+        input->relids
+            ? exprs_distinct(pull_var_clause(expr, PVC_RECURSE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS |
+                                                       PVC_RECURSE_PLACEHOLDERS))
+            : NIL;
+    return columns ? Min(estimate_combinations(input, columns), rows) : rows;
+}
+
+/* What the engine lacks is paid for once for each distinct set of the columns that it reads, in so many rows.
+ */
+static void tree_consume_lookup(Tree *tree, Node *expr, double rows)
+{
+    Cost each = cost_of_foreign_calls(expr);
+    bool is_foreign = IsA(expr, Aggref) && aggregate_is_foreign((Aggref *)expr);
+    if (each > 0 || is_foreign || has_lookup(tree->root, expr))
+        tree->cost += cost_of_lookup(each, is_foreign ? rows : distinct_operands(tree->input, expr, rows));
+    else if (!IsA(expr, Aggref) && expr_reads_bytes(expr))
+        tree->cost += cost_of_reading_bytes(distinct_operands(tree->input, expr, rows));
 }
 
 Tree *tree_filter(Tree *input, List *clauses, Selectivity selectivity, bool floats)
@@ -79,6 +77,11 @@ Tree *tree_filter(Tree *input, List *clauses, Selectivity selectivity, bool floa
     tree->rows = clamp_row_est(input->rows * Min(selectivity, 1));
     tree->cost += cost_of_filter(list_length(clauses), input->rows, tree->rows);
     tree_consume_subqueries(tree, (Node *)clauses);
+    ListCell *cell;
+    foreach (cell, clauses)
+        tree_consume_lookup(tree, lfirst(cell),
+                            input->rows * pow(tree->rows / input->rows,
+                                              (double)foreach_current_index(cell) / list_length(clauses)));
     return tree;
 }
 
@@ -90,42 +93,26 @@ Tree *tree_subqueries(Tree *input, List *exprs)
     return tree;
 }
 
-Tree *tree_project(PlannerInfo *root, const RelOptInfo *rel, Tree *input, List *columns, bool shared)
+/* An aggregate is computed by its grouping in any case. */
+Tree *tree_evaluating(Tree *input, List *exprs)
+{
+    List *checks = NIL;
+    ListCell *cell;
+    foreach (cell, exprs)
+        if (!IsA(lfirst(cell), Aggref) && value_may_raise(input->root, lfirst(cell)))
+            checks = lappend(checks, make_orclause(list_make2(make_is_not_null(lfirst(cell)),
+                                                              makeBoolConst(true, false))));
+    return tree_check(input, checks);
+}
+
+Tree *tree_project(PlannerInfo *root, Relids relids, Tree *input, List *columns, bool shared)
 {
     Tree *tree = tree_above(TREE_PROJECT, input);
     tree_consume_subqueries(tree, (Node *)columns);
     tree->root = root;
-    tree->relids = rel->relids;
+    tree->relids = relids;
     tree->project.columns = columns;
     tree->project.shared = shared;
-    return tree;
-}
-
-Tree *tree_prepaid(const Tree *tree)
-{
-    Tree *copy = memcpy(palloc(sizeof(Tree)), tree, sizeof(Tree));
-    copy->cost = copy->feed_cost = 0;
-    return copy;
-}
-
-Tree *tree_union(PlannerInfo *root, const RelOptInfo *rel, List *members)
-{
-    Tree *tree = tree_create(TREE_UNION, root, rel->relids);
-    tree->members = members;
-    ListCell *cell;
-    foreach (cell, members) {
-        tree_consume(tree, lfirst(cell));
-        tree->rows += ((Tree *)lfirst(cell))->rows;
-    }
-    return tree;
-}
-
-Tree *tree_sideways(Tree *input, JoinKey *key, Selectivity selectivity)
-{
-    Tree *tree = tree_above(TREE_SIDEWAYS, input);
-    tree->key = key;
-    tree->rows = clamp_row_est(input->rows * selectivity);
-    tree->cost += cost_of_filter(1, input->rows, tree->rows);
     return tree;
 }
 
@@ -140,10 +127,18 @@ static double join_rows(const Tree *outer, const TreeJoin *join)
     case JOIN_SEMI:
         return outer->rows * join->matched;
     case JOIN_ANTI:
-        return outer->rows * Max(1 - join->matched, LEAST_UNMATCHED);
+        return outer->rows * (1 - join->matched);
     default:
-        return pairs;
+        return join->extreme ? Min(pairs, join->inner->rows) : pairs;
     }
+}
+
+/* Probing would mark each of the many pairs that an inequality leaves, where one decides an outer row. */
+static bool may_build(const TreeJoin *join, bool outer)
+{
+    if (join->extreme || (join->alternatives && join->type == JOIN_LEFT))
+        return outer;
+    return !outer || join->keys || (join->type != JOIN_SEMI && join->type != JOIN_ANTI);
 }
 
 static Tree *cheaper_join(Tree *outer, const TreeJoin *join, Relids relids)
@@ -151,21 +146,34 @@ static Tree *cheaper_join(Tree *outer, const TreeJoin *join, Relids relids)
     Tree *tree = tree_above(TREE_JOIN, outer);
     tree_consume(tree, join->inner);
     tree->relids = relids;
+    if (!join->is_lateral)
+        tree->lateral = list_concat_copy(outer->lateral, join->inner->lateral);
+    if (join->type == JOIN_INNER && !join->is_lateral)
+        tree->bound = bms_union(outer->bound, join->inner->bound);
     tree->rows = clamp_row_est(join_rows(outer, join));
     tree->join = *join;
+    tree->join.alternatives = join_alternatives(outer, join);
 
     tree->join.builds_outer = false;
-    Cost building_inner = cost_of_join(outer, &tree->join);
+    Cost building_inner = may_build(&tree->join, false) ? cost_of_join(outer, &tree->join) : INFINITY;
     tree->join.builds_outer = true;
-    Cost building_outer = cost_of_join(outer, &tree->join);
+    Cost building_outer = may_build(&tree->join, true) ? cost_of_join(outer, &tree->join) : INFINITY;
     tree->join.builds_outer = building_outer < building_inner;
     tree->cost += Min(building_inner, building_outer);
+
+    /* The probing side runs once for each alternative. */
+    const Tree *probing = tree->join.builds_outer ? join->inner : outer;
+    if (tree->join.alternatives && join->type != JOIN_SEMI && join->type != JOIN_ANTI)
+        tree->cost += (list_length(tree->join.alternatives) - 1) * (probing->cost - probing->feed_cost);
     return tree;
 }
 
+/* A clause without a subquery may be all that keeps the join's own expressions from raising an error. */
 static bool floats_over(const Tree *side, const Tree *join)
 {
-    return side->kind == TREE_FILTER && side->filter.floats && join->rows < side->rows / 2;
+    return side->kind == TREE_FILTER && side->filter.floats && join->rows < side->rows / 2 &&
+           (contain_subplans(linitial(side->filter.clauses)) ||
+            !value_may_raise(join->root, (Node *)tree_exprs(join)));
 }
 
 static Tree *filter_again(const Tree *filter, Tree *input)
@@ -176,6 +184,8 @@ static Tree *filter_again(const Tree *filter, Tree *input)
 Tree *tree_join(Tree *outer, const TreeJoin *join, Relids relids)
 {
     Tree *tree = cheaper_join(outer, join, relids);
+    if (join->is_lateral || join->extreme)
+        return tree;
     if (join->type != JOIN_FULL && floats_over(outer, tree))
         return filter_again(outer, tree_join(outer->input, join, relids));
     if (join->type == JOIN_INNER && floats_over(join->inner, tree)) {
@@ -186,13 +196,14 @@ Tree *tree_join(Tree *outer, const TreeJoin *join, Relids relids)
     return tree;
 }
 
-/* A float sum depends on the order of its terms, and so may whatever is computed from it. */
+/* A float sum and a list depend on the order of their rows, and so may whatever is computed from them. */
 static bool aggregates_repeat(List *aggregates)
 {
     ListCell *cell;
     foreach (cell, aggregates) {
         const Aggref *aggref = lfirst(cell);
-        if (aggref->aggtype == FLOAT4OID || aggref->aggtype == FLOAT8OID)
+        if (aggref->aggtype == FLOAT4OID || aggref->aggtype == FLOAT8OID ||
+            (aggref->aggkind == AGGKIND_NORMAL && !aggref->aggdistinct && aggregate_is_ordered(aggref)))
             return false;
     }
     return true;
@@ -205,31 +216,17 @@ Tree *tree_group(Tree *input, const TreeGroup *group, Relids relids)
     tree->group = *group;
     if (group->keys == NIL)
         tree->rows = 1;
+    else if (group->binding)
+        tree->rows = clamp_row_est(Min(input->rows, group->asked_keys));
     else if (group->join_keys)
-        tree->rows = Min(estimate_correlated_groups(input, group->keys), group->asked_keys);
+        tree->rows = Min(estimate_combinations(input, group->keys), group->asked_keys);
     else if (input->relids)
         tree->rows = estimate_groups(input, group->keys);
     tree->cost += cost_of_group(input, group, tree->rows);
     tree->repeatable &= aggregates_repeat(group->aggregates);
     tree_consume_subqueries(tree, (Node *)list_make2(group->keys, group->aggregates));
-    return tree;
-}
-
-bool tree_computes(const Tree *tree)
-{
     ListCell *cell;
-    switch (tree->kind) {
-    case TREE_SCAN:
-    case TREE_FEED:
-        return false;
-    case TREE_PROJECT:
-        return tree->input->root == tree->root && tree_computes(tree->input);
-    case TREE_UNION:
-        foreach (cell, tree->members)
-            if (tree_computes(lfirst(cell)))
-                return true;
-        return false;
-    default:
-        return true;
-    }
+    foreach (cell, list_concat_copy(group->keys, group->aggregates))
+        tree_consume_lookup(tree, lfirst(cell), input->rows);
+    return tree;
 }

@@ -2,34 +2,49 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/tlist.h"
 #include "parser/parse_coerce.h"
 #include "utils/fmgroids.h"
 
-#include "pg/planner/rewrite/clauses.h"
 #include "pg/planner/base/compat.h"
-#include "pg/planner/tree/estimate.h"
+#include "pg/planner/base/cursor.h"
+#include "pg/planner/base/expr_map.h"
 #include "pg/planner/base/nodes.h"
+#include "pg/planner/emit/types.h"
 #include "pg/planner/expr/translate.h"
-#include "pg/planner/rewrite/ordering.h"
 #include "pg/planner/native/paths.h"
+#include "pg/planner/native/speculation.h"
+#include "pg/planner/rewrite/clauses.h"
+#include "pg/planner/rewrite/ordering.h"
+#include "pg/planner/tree/estimate.h"
 
 #define UNKNOWN_COUNT 100
 
-static Ordering *ordering_by(PlannerInfo *root, List *clauses)
+Ordering ordering_of(PlannerInfo *root, List *clauses, int grouped_keys)
 {
-    Ordering *ordering = palloc0(sizeof(Ordering));
+    Ordering ordering = {.grouped_keys = grouped_keys};
     ListCell *cell;
     foreach (cell, clauses) {
         SortGroupClause *clause = lfirst(cell);
-        Node *expr = get_sortgroupclause_expr(clause, root->processed_tlist);
-        if (sort_key_obstacle(expr, clause->sortop) || clause_obstacle(root, expr))
+        Node *expr = get_sortgroupclause_expr(clause, query_target(root));
+        bool only_groups =
+            foreach_current_index(cell) < grouped_keys && group_key_obstacle(expr, clause->eqop) == NULL;
+        if ((!only_groups && sort_key_obstacle(expr, clause->sortop)) || clause_obstacle(root, expr))
             break;
-        ordering->clauses = lappend(ordering->clauses, clause);
-        ordering->exprs = lappend(ordering->exprs, expr);
+        ordering.clauses = lappend(ordering.clauses, clause);
+        ordering.exprs = lappend(ordering.exprs, expr);
     }
+    return ordering;
+}
+
+static Ordering *ordering_by(PlannerInfo *root, List *clauses)
+{
+    Ordering *ordering = palloc(sizeof(Ordering));
+    *ordering = ordering_of(root, clauses, 0);
     ordering->pathkeys = make_pathkeys_for_sortclauses(root, ordering->clauses, root->processed_tlist);
     ordering->with_ties = list_length(ordering->clauses) < list_length(clauses);
     return ordering->pathkeys ? ordering : NULL;
@@ -43,65 +58,134 @@ static bool varies_within_statement(Node *node, void *unused)
     return node && (subplan_of(node) || expression_tree_walker(node, varies_within_statement, NULL));
 }
 
+/* Under DISTINCT ON or a window, every plan of PostgreSQL's computes the sort keys for all rows. */
+static bool skips_an_error(const PlannerInfo *root, const Ordering *ordering)
+{
+    ListCell *cell;
+    foreach (cell, root->processed_tlist) {
+        const TargetEntry *entry = lfirst(cell);
+        if ((entry->ressortgroupref || root->parse->hasDistinctOn) && !IsA(entry->expr, Aggref) &&
+            !list_member(ordering->exprs, entry->expr) && value_may_raise(root, (Node *)entry->expr))
+            return true;
+    }
+    return false;
+}
+
+static double estimated_count(const Node *count)
+{
+    const Const *constant = (const Const *)count;
+    return IsA(count, Const) && !constant->constisnull
+               ? clamp_row_est((double)DatumGetInt64(constant->constvalue))
+               : UNKNOWN_COUNT;
+}
+
+void ordering_limit(PlannerInfo *root, Ordering *ordering, Node *count, int partition_keys)
+{
+    ordering->count = eval_const_expressions(root, count);
+    ordering->partition_keys = partition_keys;
+    ordering->estimated_count = estimated_count(ordering->count);
+}
+
 /* A set-returning function may drop rows, and a volatile one may count them. */
 static Ordering *limited(PlannerInfo *root, Ordering *ordering, Node *count, int partition_keys)
 {
     if (ordering == NULL || count == NULL || list_length(ordering->clauses) < partition_keys ||
         root->parse->hasTargetSRFs || contain_volatile_functions(count) ||
         varies_within_statement(count, NULL) ||
-        (partition_keys > 0 && contain_volatile_functions((Node *)root->processed_tlist)))
+        (partition_keys > 0 &&
+         (contain_volatile_functions((Node *)root->processed_tlist) || skips_an_error(root, ordering))))
         return ordering;
-    ordering->count = eval_const_expressions(root, count);
-    ordering->partition_keys = partition_keys;
-    const Const *estimate = (Const *)estimate_expression_value(root, ordering->count);
-    ordering->estimated_count = IsA(estimate, Const) && !estimate->constisnull
-                                    ? clamp_row_est((double)DatumGetInt64(estimate->constvalue))
-                                    : UNKNOWN_COUNT;
+    ordering_limit(root, ordering, count, partition_keys);
+    /* This runs stable functions, which may raise. PostgreSQL has done the same for a LIMIT. */
+    ordering->estimated_count = estimated_count(estimate_expression_value(root, ordering->count));
     return ordering;
 }
 
 /* LIMIT and OFFSET may be NULL, and their sum must not overflow. */
-static Node *bounded_count(Node *count, int64 if_null)
+Node *query_last_row(const Query *query)
 {
-    CoalesceExpr *given = makeNode(CoalesceExpr);
-    given->coalescetype = INT8OID;
-    given->args = list_make2(count, make_int8(if_null));
-    return CALL(F_INT8SMALLER, (Node *)given, make_int8(PG_INT64_MAX / 2));
+    Node *most = make_int8(PG_INT64_MAX / 2);
+    Node *count = query->limitCount ? make_least(query->limitCount, most) : NULL;
+    if (count == NULL || query->limitOffset == NULL)
+        return count;
+    CoalesceExpr *skipped = makeNode(CoalesceExpr);
+    skipped->coalescetype = INT8OID;
+    skipped->args = list_make2(query->limitOffset, make_int8(0));
+    return make_operator(count, "+", make_least((Node *)skipped, most));
+}
+
+static bool is_beyond_indexes(Node *node, void *root)
+{
+    if (node && IsA(node, Var))
+        return ((PlannerInfo *)root)->simple_rte_array[((Var *)node)->varno]->rtekind != RTE_RELATION;
+    return node && (IsA(node, Aggref) || IsA(node, WindowFunc) ||
+                    expression_tree_walker(node, is_beyond_indexes, root));
+}
+
+/* PostgreSQL finishes such an order, and must see every row to raise the errors of its later keys. */
+static bool leaves_raising_key(PlannerInfo *root, const Ordering *ordering)
+{
+    if (ordering == NULL || !is_beyond_indexes(linitial(ordering->exprs), root))
+        return false;
+    ListCell *cell;
+    for_each_from (cell, root->parse->sortClause, list_length(ordering->clauses)) {
+        Node *key = get_sortgroupclause_expr(lfirst(cell), root->processed_tlist);
+        if (!IsA(key, Aggref) && value_type_of(exprType(key)) != TYPE_BYTES && value_may_raise(root, key))
+            return true;
+    }
+    return false;
+}
+
+/* To finish an order, PostgreSQL computes the later keys of one row more than it returns. */
+static Node *rows_wanted(const PlannerInfo *root, const Ordering *ordering)
+{
+    Node *count = query_last_row(root->parse);
+    return count && ordering && ordering->with_ties ? make_operator(count, "+", make_int8(1)) : count;
 }
 
 Ordering *ordering_for_result(PlannerInfo *root)
 {
     const Query *query = root->parse;
-    Node *count = query->limitCount ? bounded_count(query->limitCount, PG_INT64_MAX) : NULL;
-    if (count && query->limitOffset)
-        count = CALL(F_INT8PL, count, bounded_count(query->limitOffset, 0));
-    Ordering *ordering = limited(root, ordering_by(root, query->sortClause), count, 0);
+    if (query->sortClause == NIL)
+        return query->limitCount ? limited(root, palloc0(sizeof(Ordering)), query_last_row(query), 0) : NULL;
+    Ordering *ordering = ordering_by(root, query->sortClause);
+    if (query->limitCount && leaves_raising_key(root, ordering))
+        return NULL;
+    limited(root, ordering, rows_wanted(root, ordering), 0);
+    /* An incremental sort would finish the order, and it cannot move backwards as a whole sort can. */
+    if (ordering && ordering->with_ties && cursor_scrolls_if_plan_can())
+        return NULL;
     if (ordering && query->limitOption == LIMIT_OPTION_WITH_TIES)
         ordering->with_ties = true;
     return ordering;
 }
 
-/*
- * Where an outer query keeps only row_number() <= n or the like, PostgreSQL stops each partition there. That
- * n, if the window's functions need no later rows; otherwise NULL.
- */
-static Node *rows_of_each_partition(PlannerInfo *root, const WindowClause *window)
+Node *window_rows_read(const WindowClause *window, List *functions)
 {
     Node *count = NULL;
     ListCell *cell;
-    int flags = PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_WINDOWFUNCS | PVC_INCLUDE_PLACEHOLDERS;
-    foreach (cell, pull_var_clause((Node *)root->processed_tlist, flags)) {
-        const WindowFunc *function = lfirst(cell);
-        if (!IsA(function, WindowFunc))
-            continue;
+    foreach (cell, functions) {
+        WindowFunc *function = lfirst(cell);
         if (function->winfnoid != F_ROW_NUMBER && function->winfnoid != F_RANK_)
             return NULL;
-        count = count ? count : window_run_bound(window, function);
+        List *conditions = window_run_conditions(window, function);
+        if (conditions && count == NULL)
+            count = (IsA(get_leftop(linitial(conditions)), WindowFunc) ? get_rightop
+                                                                       : get_leftop)(linitial(conditions));
     }
-    Oid type = exprType(count);
-    if (type != INT2OID && type != INT4OID && type != INT8OID)
-        return NULL;
-    return coerce_to_specific_type(NULL, count, INT8OID, "a window's run condition");
+    return count && expr_kind(count) == KIND_INTEGER ? make_cast(count, INT8OID) : NULL;
+}
+
+List *query_window_functions(const PlannerInfo *root)
+{
+    List *functions = NIL;
+    ListCell *cell;
+    foreach (cell,
+             pull_var_clause((Node *)root->processed_tlist,
+                             PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_WINDOWFUNCS | PVC_INCLUDE_PLACEHOLDERS))
+        if (IsA(lfirst(cell), WindowFunc))
+            functions = lappend(functions, lfirst(cell));
+    return exprs_distinct(functions);
 }
 
 static Ordering *ordering_for_windows(PlannerInfo *root)
@@ -115,26 +199,33 @@ static Ordering *ordering_for_windows(PlannerInfo *root)
             continue;
         if (list_length(root->parse->windowClause) > 1)
             return ordering;
-        ordering->with_ties = true;
-        return limited(root, ordering, rows_of_each_partition(root, window),
+        ordering->with_ties = ordering->feeds_windows = true;
+        return limited(root, ordering, window_rows_read(window, query_window_functions(root)),
                        list_length(window->partitionClause));
     }
     return NULL;
 }
 
-Ordering *ordering_after_grouping(PlannerInfo *root)
+List *distinct_on_order(const Query *query)
+{
+    return list_length(query->sortClause) > list_length(query->distinctClause) ? query->sortClause
+                                                                               : query->distinctClause;
+}
+
+Ordering *ordering_after_windows(PlannerInfo *root)
 {
     const Query *query = root->parse;
-    if (query->hasWindowFuncs)
-        return ordering_for_windows(root);
     if (query->distinctClause == NIL)
         return ordering_for_result(root);
     if (!query->hasDistinctOn)
         return NULL;
-    int distinct_keys = list_length(query->distinctClause);
-    List *clauses =
-        list_length(query->sortClause) > distinct_keys ? query->sortClause : query->distinctClause;
-    return limited(root, ordering_by(root, clauses), make_int8(1), distinct_keys);
+    return limited(root, ordering_by(root, distinct_on_order(query)), make_int8(1),
+                   list_length(query->distinctClause));
+}
+
+Ordering *ordering_after_grouping(PlannerInfo *root)
+{
+    return root->parse->hasWindowFuncs ? ordering_for_windows(root) : ordering_after_windows(root);
 }
 
 Ordering *ordering_for_grouping(PlannerInfo *root)
@@ -147,20 +238,30 @@ Ordering *ordering_for_grouping(PlannerInfo *root)
     return ordering;
 }
 
-double ordering_rows(const Ordering *ordering, const Tree *tree)
+/* PostgreSQL computes the select list for the rows past a LIMIT too, and raises their errors, unless an index
+ * gives it the order. */
+static List *computed_for_every_row(PlannerInfo *root, const Ordering *ordering)
 {
-    if (ordering->count == NULL)
-        return tree->rows;
-    List *keys = list_truncate(list_copy(ordering->exprs), ordering->partition_keys);
-    return Min(tree->rows, ordering->estimated_count * (keys ? estimate_groups(tree, keys) : 1));
+    if (ordering->count == NULL || ordering->partition_keys > 0 || ordering->feeds_windows ||
+        !is_beyond_indexes(linitial(ordering->exprs), root))
+        return NIL;
+    List *exprs = NIL;
+    ListCell *cell;
+    foreach (cell, get_tlist_exprs(root->processed_tlist, true)) {
+        Node *expr = lfirst(cell);
+        if (!IsA(expr, Aggref) && value_type_of(exprType(expr)) != TYPE_BYTES &&
+            value_may_raise(root, expr) && !contain_subplans(expr) && clause_obstacle(root, expr) == NULL)
+            exprs = lappend(exprs, expr);
+    }
+    return exprs;
 }
 
 /* A Limit tells the Sort below it to keep only that many rows. */
 Path *ordering_path(PlannerInfo *root, const Ordering *ordering, Path *path)
 {
-    bool bounded = ordering->count && ordering->partition_keys == 0 && !ordering->with_ties &&
-                   !root->parse->hasWindowFuncs;
-    path = path_yielding_also(root, path, ordering->exprs);
+    bool bounded = ordering->count && ordering->partition_keys == 0 && !ordering->with_ties;
+    path = path_yielding_also(root, path,
+                              list_concat_copy(ordering->exprs, computed_for_every_row(root, ordering)));
     if (!pathkeys_contained_in(ordering->pathkeys, path->pathkeys))
         path = (Path *)create_sort_path(root, path->parent, path, ordering->pathkeys,
                                         bounded ? ordering->estimated_count : -1);

@@ -1,21 +1,23 @@
 /* The order in which a query's next step wants its rows, and how many of them it reads. */
-#ifndef STRATA_PLANNER_ORDERING_H
-#define STRATA_PLANNER_ORDERING_H
+#ifndef STRATA_PG_PLANNER_REWRITE_ORDERING_H
+#define STRATA_PG_PLANNER_REWRITE_ORDERING_H
 
 #include "pg/planner/tree/tree.h"
 
-typedef struct Ordering {
-    List *clauses; /* SortGroupClauses: as many of the wanted ones as the engine can sort by */
-    List *exprs;   /* that they sort */
-    List *pathkeys;
-    bool optional; /* the next step may prefer to hash */
+/* As many of the query's SortGroupClauses as the engine can sort by, without pathkeys. */
+Ordering ordering_of(PlannerInfo *root, List *clauses, int grouped_keys);
+void ordering_limit(PlannerInfo *root, Ordering *ordering, Node *count, int partition_keys);
 
-    /* If set, only this many rows are read of those that are equal in the first `partition_keys` keys. */
-    Node *count;
-    double estimated_count;
-    int partition_keys;
-    bool with_ties;
-} Ordering;
+/* OFFSET + LIMIT, or NULL if there is no LIMIT. */
+Node *query_last_row(const Query *query);
+List *query_window_functions(const PlannerInfo *root);
+List *distinct_on_order(const Query *query);
+
+/*
+ * Where an outer query keeps only row_number() <= n or the like, PostgreSQL stops each partition there. That
+ * n, if none of the functions needs later rows; otherwise NULL.
+ */
+Node *window_rows_read(const WindowClause *window, List *functions);
 
 /* Each is NULL if no order is wanted, or the engine cannot give even its first key. */
 
@@ -25,14 +27,14 @@ Ordering *ordering_for_grouping(PlannerInfo *root);
 /* For the rows that window functions, DISTINCT or ORDER BY read, whichever comes first. */
 Ordering *ordering_after_grouping(PlannerInfo *root);
 
+/* Likewise once the windows are computed. */
+Ordering *ordering_after_windows(PlannerInfo *root);
+
 /* For the rows that ORDER BY reads. */
 Ordering *ordering_for_result(PlannerInfo *root);
 
-/* How many of the tree's rows are left. */
-double ordering_rows(const Ordering *ordering, const Tree *tree);
-
-/* PostgreSQL's way from `path` to the same rows in the same order. Its target gains the sorted expressions.
- */
+/* PostgreSQL's way from `path` to the same rows in the same order. Its target gains the
+ * sorted expressions. */
 Path *ordering_path(PlannerInfo *root, const Ordering *ordering, Path *path);
 
 #endif

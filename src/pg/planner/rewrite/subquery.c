@@ -2,26 +2,36 @@
  * Turns the subqueries that PostgreSQL would run for each row, or hash, into something to join with.
  *
  * A reference to the outer query is a Param in one of the subquery's clauses. Such clauses are pulled up
- * through its tree, as far as that keeps their meaning. Lowering refuses a Param that was left behind.
+ * through its tree, as far as that keeps their meaning. If a Param is left behind, the whole tree is bound
+ * instead.
  */
 #include "postgres.h"
 
 #include <math.h>
 
 #include "catalog/pg_class.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
 
+#include "pg/planner/base/nodes.h"
+#include "pg/planner/native/feed.h"
+#include "pg/planner/native/paths.h"
+#include "pg/planner/native/speculation.h"
+#include "pg/planner/rewrite/binding.h"
 #include "pg/planner/rewrite/clauses.h"
+#include "pg/planner/rewrite/grouping.h"
+#include "pg/planner/rewrite/query.h"
+#include "pg/planner/rewrite/subquery.h"
 #include "pg/planner/tree/cost.h"
 #include "pg/planner/tree/estimate.h"
-#include "pg/planner/native/feed.h"
-#include "pg/planner/rewrite/grouping.h"
-#include "pg/planner/native/paths.h"
+#include "pg/planner/tree/params.h"
 #include "pg/planner/tree/rel_state.h"
-#include "pg/planner/rewrite/subquery.h"
-#include "pg/planner/paths/upper_rel.h"
 
 #define SIDEWAYS_SHARE 0.3 /* passing keys pays if it leaves less than this share of the rows */
 
@@ -29,17 +39,6 @@ typedef struct Pull {
     Subquery *subquery;
     Bitmapset *params;
 } Pull;
-
-static JoinKey *correlation_key(const Pull *pull, Expr *clause)
-{
-    if (!is_opclause(clause) || list_length(((OpExpr *)clause)->args) != 2)
-        return NULL;
-    JoinKey *key = clause_as_key(clause, uses_params(get_leftop(clause), pull->params) ? 0 : 1);
-    if (key == NULL || contain_var_clause((Node *)key->outer) ||
-        uses_params((Node *)key->inner, pull->params))
-        return NULL;
-    return key;
-}
 
 /* Moves the correlated clauses to the subquery, and returns the others. */
 static List *pull_clauses(Pull *pull, List *clauses)
@@ -50,7 +49,7 @@ static List *pull_clauses(Pull *pull, List *clauses)
         JoinKey *key;
         if (!uses_params(lfirst(cell), pull->params))
             kept = lappend(kept, lfirst(cell));
-        else if ((key = correlation_key(pull, lfirst(cell))))
+        else if ((key = correlation_key(lfirst(cell), pull->params)))
             pull->subquery->keys = lappend(pull->subquery->keys, key);
         else
             pull->subquery->conditions = lappend(pull->subquery->conditions, lfirst(cell));
@@ -116,7 +115,7 @@ static void restore_join_keys(TreeJoin *join, List *outer_keys, List *inner_keys
 static Tree *pull_from_join(Pull *pull, Tree *tree)
 {
     TreeJoin join = tree->join;
-    if (join.type == JOIN_FULL)
+    if (join.type == JOIN_FULL || join.is_lateral)
         return tree;
     int before = list_length(pull->subquery->keys);
     Tree *outer = pull_up(pull, tree->input);
@@ -137,27 +136,6 @@ static Tree *pull_up(Pull *pull, Tree *tree)
     return tree->kind == TREE_JOIN ? pull_from_join(pull, tree) : tree;
 }
 
-/* A subquery of one heap table. The engine runs its clauses, as they may raise for rows never asked for. */
-static Tree *heap_table_tree(PlannerInfo *root)
-{
-    int relid;
-    if (!bms_get_singleton_member(root->all_baserels, &relid))
-        return NULL;
-    const RangeTblEntry *rte = root->simple_rte_array[relid];
-    RelOptInfo *rel = root->simple_rel_array[relid];
-    if (rte->rtekind != RTE_RELATION || rte->inh || rte->tablesample || rel->fdwroutine ||
-        IS_DUMMY_REL(rel) || root->placeholder_list)
-        return NULL;
-
-    List *clauses = clauses_of(clauses_in_order(root, rel->baserestrictinfo));
-    List *columns =
-        pull_var_clause((Node *)list_make2(root->processed_tlist, clauses), PVC_RECURSE_AGGREGATES);
-    if (clause_obstacle(root, (Node *)clauses) || clause_obstacle(root, (Node *)columns))
-        return NULL;
-    Tree *feed = tree_feed(root, path_scan_with(root, rel, NIL, columns), true);
-    return tree_filter(feed, clauses, rel->rows / feed->rows, false);
-}
-
 static bool group_by_keys(PlannerInfo *root, Subquery *subquery)
 {
     TreeGroup group;
@@ -173,37 +151,135 @@ static bool group_by_keys(PlannerInfo *root, Subquery *subquery)
     return true;
 }
 
+static bool wants_one_row(const SubPlan *subplan)
+{
+    return subplan->subLinkType == EXPR_SUBLINK || subplan->subLinkType == ROWCOMPARE_SUBLINK;
+}
+
+/* What the engine computes for the subquery's own rows, and for the pairs that it tests, can have no step. */
+static bool leaves_params(const Pull *pull)
+{
+    const Subquery *subquery = pull->subquery;
+    PlannerInfo *root = subquery->tree->root;
+    Bitmapset *left = tree_params(subquery->tree);
+    ListCell *cell;
+    foreach (cell, subquery->keys)
+        left = bms_join(left, expr_params(root, (Node *)((JoinKey *)lfirst(cell))->inner));
+    if (subquery->subplan->testexpr)
+        left = bms_join(left, expr_params(root, (Node *)subquery->columns));
+    return bms_overlap(left, pull->params) || contain_subplans((Node *)subquery->conditions) ||
+           (root->init_plans && subquery->conditions);
+}
+
 static bool decorrelate(PlannerInfo *root, Subquery *subquery)
 {
     const Query *query = root->parse;
-    if (!query_is_plain(root) || root->init_plans || query->groupClause || query->groupingSets ||
-        root->hasHavingQual || query->distinctClause)
+    if (!query_is_plain(root) || query->groupClause || query->groupingSets || root->hasHavingQual ||
+        query->distinctClause)
         return false;
-    Tree *tree = rel_tree(query_from_rel(root));
-    if (tree == NULL && (tree = heap_table_tree(root)) == NULL)
+    Tree *tree = query_from_tree(root);
+    if (tree == NULL)
         return false;
-
     Pull pull = {subquery};
     ListCell *cell;
     foreach (cell, subquery->subplan->parParam)
         pull.params = bms_add_member(pull.params, lfirst_int(cell));
     subquery->tree = pull_up(&pull, tree);
-    if (subquery->conditions ? subquery->subplan->subLinkType == EXPR_SUBLINK : subquery->keys == NIL)
+    if (subquery->conditions ? wants_one_row(subquery->subplan) : subquery->keys == NIL)
         return false;
-    return !query->hasAggs || group_by_keys(root, subquery);
+    return (!query->hasAggs || group_by_keys(root, subquery)) && !leaves_params(&pull);
 }
 
+List *subplan_params(const SubPlan *subplan)
+{
+    List *params = NIL;
+    ListCell *id, *value;
+    forboth (id, subplan->parParam, value, subplan->args)
+        params = lappend(params, make_param_for(lfirst_int(id), lfirst(value)));
+    return params;
+}
+
+Subquery *subquery_bind(PlannerInfo *subroot, SubPlan *subplan, const Binding *binding)
+{
+    Subquery *subquery = palloc(sizeof(Subquery));
+    *subquery = (Subquery){subplan, .tree = query_tree(subroot), .keys = list_make1(binding_key(binding)),
+                           .columns = query_columns(subroot), .binding = binding};
+    if (subquery->tree == NULL || clause_obstacle(subroot, (Node *)subquery->columns) ||
+        (subquery->tree = tree_bind(subquery->tree, binding)) == NULL)
+        return NULL;
+    return tree_is_safe_to_speculate(subquery->tree) ? subquery : NULL;
+}
+
+static List *index_conditions(const Plan *plan)
+{
+    return IsA(plan, IndexScan)         ? ((const IndexScan *)plan)->indexqual
+           : IsA(plan, IndexOnlyScan)   ? ((const IndexOnlyScan *)plan)->indexqual
+           : IsA(plan, BitmapIndexScan) ? ((const BitmapIndexScan *)plan)->indexqual
+                                        : NIL;
+}
+
+/* The engine would test every pair of rows, where an index finds a range. Estimates do not tell
+ * them apart. */
+static bool finds_range_by_index(const Plan *plan, const Bitmapset *params)
+{
+    if (plan == NULL)
+        return false;
+    ListCell *cell;
+    foreach (cell, index_conditions(plan))
+        if (uses_params(lfirst(cell), params) &&
+            !(is_opclause(lfirst(cell)) && get_oprrest(lfirst_node(OpExpr, cell)->opno) == F_EQSEL))
+            return true;
+    return finds_range_by_index(plan->lefttree, params) || finds_range_by_index(plan->righttree, params);
+}
+
+static bool analyze_correlated(PlannerInfo *subroot, Subquery *subquery)
+{
+    if (decorrelate(subroot, subquery) && tree_is_safe_to_speculate(subquery->tree))
+        return true;
+    SubPlan *subplan = subquery->subplan;
+    double outer_rows = subquery->outer_rows, combinations = 1;
+    Bitmapset *params = NULL;
+    ListCell *id, *value;
+    forboth (id, subplan->parParam, value, subplan->args) {
+        params = bms_add_member(params, lfirst_int(id));
+        combinations =
+            Min(combinations * estimate_values(subroot->parent_root, lfirst(value)), Max(outer_rows, 1));
+    }
+    if (finds_range_by_index(planner_subplan_get_plan(subroot, subplan), params))
+        return false;
+    const Subquery *bound =
+        subquery_bind(subroot, subplan, binding_create(subroot, subplan_params(subplan), combinations));
+    if (bound)
+        *subquery = *bound;
+    subquery->outer_rows = outer_rows;
+    return bound != NULL;
+}
+
+static bool may_use(Subquery *subquery, Tree *tree)
+{
+    subquery->tree = tree;
+    return tree && tree_is_safe_to_speculate(tree);
+}
+
+/* If PostgreSQL might raise an error in computing a heap table's rows, the engine computes them. */
 static bool analyze(PlannerInfo *subroot, Subquery *subquery)
 {
+    const Query *query = subroot->parse;
     subquery->columns = query_columns(subroot);
     bool computes_columns = clause_obstacle(subroot, (Node *)subquery->columns) == NULL;
     if (subquery->subplan->parParam)
-        return computes_columns && decorrelate(subroot, subquery);
+        return computes_columns && analyze_correlated(subroot, subquery);
+    if (computes_columns && query_tree(subroot))
+        return may_use(subquery, query_tree(subroot));
 
-    subquery->tree = computes_columns ? query_tree(subroot) : NULL;
-    if (subquery->tree == NULL && (subquery->tree = feed_of_query(subroot)))
+    if (may_use(subquery, feed_of_query(subroot))) {
         subquery->columns = subquery->tree->path->pathtarget->exprs;
-    return subquery->tree != NULL;
+        return true;
+    }
+    return computes_columns && query_is_plain(subroot) && !query->hasAggs && !query->groupClause &&
+           !query->groupingSets && !subroot->hasHavingQual && !query->hasDistinctOn &&
+           (!query->distinctClause || !wants_one_row(subquery->subplan)) &&
+           may_use(subquery, query_from_tree(subroot));
 }
 
 /* Analysing a subquery analyses those inside it several times, so results are kept. */
@@ -211,9 +287,9 @@ static const Subquery *analysis_of(PlannerInfo *subroot, SubPlan *subplan, doubl
 {
     ListCell *cell;
     MemoryContext caller = MemoryContextSwitchTo(subroot->planner_cxt);
-    RelState *state = rel_state_ensure(fetch_upper_rel(subroot, UPPERREL_FINAL, NULL));
+    QueryMemo *memo = query_memo(subroot);
     Subquery *subquery = NULL;
-    foreach (cell, state->analyses)
+    foreach (cell, memo->analyses)
         if (((Subquery *)lfirst(cell))->outer_rows == outer_rows)
             subquery = lfirst(cell);
     if (subquery == NULL) {
@@ -221,7 +297,7 @@ static const Subquery *analysis_of(PlannerInfo *subroot, SubPlan *subplan, doubl
         *subquery = (Subquery){.subplan = subplan, .outer_rows = outer_rows};
         if (!analyze(subroot, subquery))
             subquery->tree = NULL;
-        state->analyses = lappend(state->analyses, subquery);
+        memo->analyses = lappend(memo->analyses, subquery);
     }
     MemoryContextSwitchTo(caller);
     return subquery;
@@ -230,7 +306,7 @@ static const Subquery *analysis_of(PlannerInfo *subroot, SubPlan *subplan, doubl
 Subquery *subquery_analyze(PlannerInfo *root, SubPlan *subplan, double outer_rows)
 {
     SubLinkType type = subplan->subLinkType;
-    if (type != EXISTS_SUBLINK && type != ANY_SUBLINK && type != ALL_SUBLINK && type != EXPR_SUBLINK)
+    if (type == ARRAY_SUBLINK || type == MULTIEXPR_SUBLINK)
         return NULL;
     if (clause_obstacle(root, (Node *)subplan->args) || clause_obstacle(root, subplan->testexpr))
         return NULL;
@@ -249,9 +325,13 @@ Subquery *subquery_analyze(PlannerInfo *root, SubPlan *subplan, double outer_row
 bool subplans_read_table(PlannerInfo *root, Node *expr)
 {
     ListCell *cell;
-    foreach (cell, root->glob->subroots ? subplans_in(expr) : NIL)
-        if (rel_tree(query_from_rel(subplan_root(root, lfirst(cell)))))
+    foreach (cell, root->glob->subroots ? subplans_in(expr) : NIL) {
+        PlannerInfo *subroot = subplan_root(root, lfirst(cell));
+        const Tree *tree =
+            subroot->parse->setOperations ? query_tree(subroot) : rel_tree(query_from_rel(subroot));
+        if (tree && tree->reads_table)
             return true;
+    }
     return false;
 }
 
@@ -264,6 +344,14 @@ Cost subquery_join_cost(const Subquery *subquery, const Tree *outer)
     if (subquery->subplan->useHashTable) {
         tested.outer = linitial(subquery->columns);
         join.keys = list_make1(&tested);
+    } else if (join.keys == NIL && !wants_one_row(subquery->subplan)) {
+        join.type = JOIN_SEMI;
+        join.conditions =
+            list_concat_copy(make_ands_implicit((Expr *)subquery->subplan->testexpr), subquery->conditions);
+        join.selectivity = DEFAULT_INEQ_SEL;
     }
-    return cost_of_join(outer, &join);
+    Cost binding = subquery->binding ? outer->cost + cost_of_binding(outer, subquery->subplan->args,
+                                                                     subquery->binding->rows)
+                                     : 0;
+    return binding + cost_of_join(outer, &join);
 }

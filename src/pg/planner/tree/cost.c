@@ -4,20 +4,37 @@
  */
 #include "postgres.h"
 
+#include <float.h>
+
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/plancat.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "pg/planner/emit/types.h"
 #include "pg/planner/tree/cost.h"
+#include "pg/planner/tree/estimate.h"
 
 #define NS_PER_OPERATOR 10.0 /* what cpu_operator_cost stands for */
 #define REQUEST_NS 250000.0
 #define STAGE_NS 20000.0
+#define SORTING_NS 40.0
+#define RANKING_NS 200.0 /* of a string, for min and max */
+#define READING_NS 12.0  /* a string or a document, for a pattern or a path */
+#define SEARCHING_NS 30.0
+#define BLOCK_BYTES 16384.0 /* of compressed text, as most are; each takes a nanosecond */
 #define CACHED_ROWS 50000.0 /* a table of more rows no longer fits a core's cache */
 
 static Cost nanoseconds(double ns)
 {
     return ns * cpu_operator_cost / NS_PER_OPERATOR;
+}
+
+double seconds_of_cost(Cost cost)
+{
+    return cost / Max(nanoseconds(1e9), DBL_MIN);
 }
 
 /* From 0 for a table that fits the cache towards 1 for one where every access misses it. */
@@ -51,6 +68,39 @@ static bool has_integer_key(const TreeJoin *join)
     return false;
 }
 
+/* Does it compare values of two rows, such that the engine can search for one? */
+static bool is_range_condition(PlannerInfo *root, Node *condition)
+{
+    if (!is_opclause(condition) || list_length(((OpExpr *)condition)->args) != 2)
+        return false;
+    Node *left = get_leftop(condition), *right = get_rightop(condition);
+    Oid estimator = get_oprjoin(((OpExpr *)condition)->opno), type = getBaseType(exprType(left));
+    return (estimator == F_SCALARLTJOINSEL || estimator == F_SCALARLEJOINSEL ||
+            estimator == F_SCALARGTJOINSEL || estimator == F_SCALARGEJOINSEL) &&
+           (get_typbyval(type) || type == NUMERICOID) && !IsA(left, Const) && !IsA(right, Const) &&
+           !bms_overlap(pull_varnos(root, left), pull_varnos(root, right));
+}
+
+static int count_range_conditions(PlannerInfo *root, List *conditions)
+{
+    int count = 0;
+    ListCell *cell;
+    foreach (cell, conditions)
+        count += is_range_condition(root, lfirst(cell));
+    return count;
+}
+
+/* The pairs that are tried. Without a key or a range, that is all of them. */
+static double join_visits(const Tree *outer, const TreeJoin *join, int ranges, bool tests_only)
+{
+    double pairs = outer->rows * join->inner->rows;
+    if (ranges && join->extreme)
+        return 2 * join->inner->rows;
+    if (ranges && tests_only && ranges == list_length(join->conditions))
+        return outer->rows;
+    return join->keys || join->alternatives || ranges ? pairs * join->selectivity : pairs;
+}
+
 /* A bitmap turns away most rows without a match; the others visit the built rows. */
 Cost cost_of_join(const Tree *outer, const TreeJoin *join)
 {
@@ -60,14 +110,15 @@ Cost cost_of_join(const Tree *outer, const TreeJoin *join)
     double misses = miss_rate(built->rows);
     double hashing = has_integer_key(join) ? 3.0 * (list_length(join->keys) - 1) : 8;
 
-    double visits = outer->rows * join->inner->rows * join->selectivity;
+    int ranges = join->keys && !join->extreme ? 0 : count_range_conditions(outer->root, join->conditions);
+    double visits = join_visits(outer, join, ranges, tests_only);
     if (tests_only && join->conditions == NIL)
         visits = hashing > 0 ? outer->rows * join->matched : 0;
-    else if (join->keys == NIL)
-        visits = outer->rows * join->inner->rows;
 
     double ns = STAGE_NS + built->rows * (8 + hashing + 8 * misses);
     ns += probing->rows * (has_integer_key(join) ? 1 : hashing);
+    ns *= Max(list_length(join->alternatives), 1);
+    ns += ranges ? SORTING_NS * built->rows + SEARCHING_NS * probing->rows : 0;
     ns += visits * (3 + hashing + 5 * misses + list_length(join->conditions));
     if (join->type == JOIN_FULL || (join->builds_outer && join->type != JOIN_INNER))
         ns += STAGE_NS + built->rows;
@@ -90,20 +141,71 @@ Cost cost_of_group(const Tree *input, const TreeGroup *group, double groups)
     foreach (cell, group->aggregates) {
         const Aggref *aggref = lfirst(cell);
         ns += aggref->aggdistinct || aggref->aggorder ? 20 : 1;
+        if (aggref->args && type_kind(aggref->aggtype) == KIND_TEXT)
+            ns += RANKING_NS * miss_rate(estimate_values(
+                                   input->root, (Node *)linitial_node(TargetEntry, aggref->args)->expr));
     }
     return nanoseconds(STAGE_NS * Max(1, list_length(group->sets)) + input->rows * ns);
 }
 
 /* Under a limit for the whole result, most rows are turned away by their first key and never sorted. */
-Cost cost_of_ordering(const Tree *input, const Ordering *ordering)
+Cost cost_of_ordering(const Tree *input, const Ordering *ordering, double kept_rows)
 {
     bool narrows = ordering->count && ordering->partition_keys == 0;
-    double sorted = narrows ? ordering_rows(ordering, input) : input->rows;
+    double sorted = narrows ? kept_rows : input->rows;
     double ns = 20;
     ListCell *cell;
     foreach (cell, ordering->exprs)
         ns += get_typbyval(exprType(lfirst(cell))) ? 15 : 30;
     return nanoseconds(sorted * ns + (narrows ? STAGE_NS + 3 * input->rows : 0));
+}
+
+Cost cost_of_binding(const Tree *outer, List *values, double rows)
+{
+    return 2 * cost_of_group(outer, &(TreeGroup){.keys = values}, rows);
+}
+
+Cost cost_of_calls(int calls, double rows)
+{
+    return nanoseconds(3 * calls * rows);
+}
+
+static bool add_call(Oid function, void *cost)
+{
+    QualCost own = {0};
+    if (!is_built_in(function))
+        add_function_cost(NULL, function, NULL, &own);
+    *(Cost *)cost += own.per_tuple;
+    return false;
+}
+
+static bool add_calls(Node *node, void *cost)
+{
+    return node &&
+           (check_functions_in_node(node, add_call, cost) || expression_tree_walker(node, add_calls, cost));
+}
+
+Cost cost_of_foreign_calls(Node *expr)
+{
+    Cost cost = 0;
+    add_calls(expr, &cost);
+    return cost;
+}
+
+Cost cost_of_lookup(Cost each, double values)
+{
+    return nanoseconds(STAGE_NS) + values * (each + nanoseconds(100));
+}
+
+Cost cost_of_reading_bytes(double values)
+{
+    return nanoseconds(READING_NS * values);
+}
+
+/* Each value comes from a block, which is decompressed for the first. */
+Cost cost_of_fetching(double values, double bytes)
+{
+    return nanoseconds(100 * values + Min(values * BLOCK_BYTES, bytes));
 }
 
 Cost cost_of_request(void)

@@ -18,8 +18,8 @@
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
-#include "pg/planner/tree/estimate.h"
 #include "pg/planner/base/nodes.h"
+#include "pg/planner/tree/estimate.h"
 #include "pg/planner/tree/rel_state.h"
 
 #define MAX_VISITS 500 /* subqueries that each use a column twice would otherwise take exponential time */
@@ -359,6 +359,64 @@ bool reads_derived_column(PlannerInfo *root, Node *expr)
     return find_derived_column(expr, root);
 }
 
+bool estimate_follows_row_order(PlannerInfo *root, Node *column)
+{
+    VariableStatData statistics;
+    AttStatsSlot slot;
+    bool follows = false;
+    examine_variable(root, column, 0, &statistics);
+    if (statistics.statsTuple && get_attstatsslot(&slot, statistics.statsTuple, STATISTIC_KIND_CORRELATION,
+                                                  InvalidOid, ATTSTATSSLOT_NUMBERS)) {
+        follows = fabsf(slot.numbers[0]) > 0.99F;
+        free_attstatsslot(&slot);
+    }
+    ReleaseVariableStats(statistics);
+    return follows;
+}
+
+static bool is_table_column(const PlannerInfo *root, const Node *expr, Relids relids)
+{
+    return IsA(expr, Var) && bms_is_member(((const Var *)expr)->varno, relids) &&
+           root->simple_rte_array[((const Var *)expr)->varno]->rtekind == RTE_RELATION;
+}
+
+static double column_span(PlannerInfo *root, Node *column)
+{
+    VariableStatData statistics;
+    examine_variable(root, column, 0, &statistics);
+    double span = sampled_span(&statistics);
+    ReleaseVariableStats(statistics);
+    return span;
+}
+
+/*
+ * The share of a column's values that the input's joins reach. Where it rises with its table's join key, as
+ * in a calendar, that is the share of the key's range that the other side covers.
+ */
+static double reached_share(const Tree *input, Node *column)
+{
+    PlannerInfo *root = input->root;
+    double share = 1;
+    if (!is_table_column(root, column, input->relids))
+        return share;
+    const RelOptInfo *rel = root->simple_rel_array[((Var *)column)->varno];
+    if (rel->baserestrictinfo || !rel->has_eclass_joins || !estimate_follows_row_order(root, column))
+        return share;
+    for (int i = -1; (i = bms_next_member(rel->eclass_indexes, i)) >= 0;) {
+        double own = NAN, narrowest = INFINITY;
+        ListCell *cell;
+        foreach (cell, list_nth_node(EquivalenceClass, root->eq_classes, i)->ec_members) {
+            Node *key = (Node *)lfirst_node(EquivalenceMember, cell)->em_expr;
+            if (is_table_column(root, key, rel->relids) && estimate_follows_row_order(root, key))
+                own = column_span(root, key);
+            else if (is_table_column(root, key, input->relids))
+                narrowest = fmin(narrowest, column_span(root, key));
+        }
+        share = isfinite(own) ? fmin(share, narrowest / own) : share;
+    }
+    return share;
+}
+
 /* PostgreSQL is left the plain columns, since it knows of extended statistics and of equal columns. */
 double estimate_groups(const Tree *input, List *keys)
 {
@@ -367,10 +425,12 @@ double estimate_groups(const Tree *input, List *keys)
     double combinations = 1;
     ListCell *cell;
     foreach (cell, keys) {
-        if (IsA(strip_relabel(lfirst(cell)), Var) && !reads_derived_column(root, lfirst(cell)))
+        double share = reached_share(input, lfirst(cell));
+        if (share > 0.5 && IsA(strip_relabel(lfirst(cell)), Var) && !reads_derived_column(root, lfirst(cell)))
             plain = lappend(plain, lfirst(cell));
         else
-            combinations = Min(combinations * estimate_values(root, lfirst(cell)), MANY);
+            combinations =
+                Min(combinations * ceil(Max(share * estimate_values(root, lfirst(cell)), 1)), MANY);
     }
     combinations *= estimate_num_groups(root, plain, input->rows, NULL, NULL);
     if (list_length(plain) < list_length(keys) && !reads_derived_column(root, (Node *)keys))
@@ -378,11 +438,37 @@ double estimate_groups(const Tree *input, List *keys)
     return clamp_row_est(Min(combinations, input->rows));
 }
 
-double estimate_correlated_groups(const Tree *input, List *keys)
+double estimate_combinations(const Tree *input, List *keys)
 {
     double combinations = 1;
     ListCell *cell;
     foreach (cell, keys)
         combinations = Min(combinations * estimate_values(input->root, lfirst(cell)), input->rows);
     return clamp_row_est(combinations);
+}
+
+double estimate_rows_kept(const Tree *input, const Ordering *ordering)
+{
+    if (ordering->count == NULL)
+        return input->rows;
+    List *keys = list_truncate(list_copy(ordering->exprs), ordering->partition_keys);
+    return Min(input->rows, ordering->estimated_count * (keys ? estimate_groups(input, keys) : 1));
+}
+
+double estimate_key_crowding(PlannerInfo *root, Node *key, Node *other)
+{
+    if (!is_table_column(root, key, root->all_baserels) || !is_table_column(root, other, root->all_baserels))
+        return 1;
+    double covered = column_span(root, other) / column_span(root, key);
+    if (!(covered < 0.5) || !estimate_follows_row_order(root, key))
+        return 1;
+    List *ranges = NIL;
+    ListCell *cell;
+    foreach (cell, root->simple_rel_array[((Var *)key)->varno]->baserestrictinfo) {
+        List *columns =
+            pull_var_clause((Node *)lfirst_node(RestrictInfo, cell)->clause, PVC_INCLUDE_PLACEHOLDERS);
+        if (columns && estimate_follows_row_order(root, linitial(columns)))
+            ranges = lappend(ranges, lfirst(cell));
+    }
+    return 1 / Max(Max(covered, clauselist_selectivity(root, ranges, 0, JOIN_INNER, NULL)), 1e-6);
 }

@@ -43,6 +43,16 @@ RelState *rel_state_ensure(RelOptInfo *rel)
     return state;
 }
 
+QueryMemo *query_memo(PlannerInfo *root)
+{
+    MemoryContext caller = MemoryContextSwitchTo(root->planner_cxt);
+    RelState *state = rel_state_ensure(fetch_upper_rel(root, UPPERREL_FINAL, NULL));
+    if (state->memo == NULL)
+        state->memo = palloc0(sizeof(QueryMemo));
+    MemoryContextSwitchTo(caller);
+    return state->memo;
+}
+
 KnownClause *known_clause(PlannerInfo *root, const RestrictInfo *info)
 {
     int relid = bms_next_member(info->clause_relids, -1);

@@ -1,6 +1,6 @@
 /* What the planner remembers about each RelOptInfo. */
-#ifndef STRATA_PLANNER_REL_STATE_H
-#define STRATA_PLANNER_REL_STATE_H
+#ifndef STRATA_PG_PLANNER_TREE_REL_STATE_H
+#define STRATA_PG_PLANNER_TREE_REL_STATE_H
 
 #include "pg/planner/tree/tree.h"
 
@@ -13,14 +13,22 @@ typedef struct KnownClause {
     struct KnownClause *next;
 } KnownClause;
 
+/* What has been found out about a whole query. */
+typedef struct QueryMemo {
+    struct QuerySteps *steps;
+    bool has_tree;
+    Tree *tree;
+    bool has_params;
+    Bitmapset *params;
+    List *analyses; /* of a SubPlan: its Subquery for each number of outer rows */
+} QueryMemo;
+
 typedef struct RelState {
     const void *owner; /* tells it from another extension's use of fdw_private */
-    Tree *tree;     /* the cheapest way for the engine to compute the relation, if it reads a strata table */
-    Tree *feed;     /* the relation as PostgreSQL computes it, once it has been asked for */
-    Tree *grouped;  /* the query's grouping or DISTINCT over this relation, if the engine can do that too */
-    Tree *partial;  /* failing that, a finer grouping from which PostgreSQL can finish */
-    List *joins;    /* for the join of the whole query: every split of it that was considered */
-    List *analyses; /* for the final relation of a SubPlan: its Subquery for each number of outer rows */
+    Tree *tree;      /* the cheapest way for the engine to compute the relation, if it reads a strata table */
+    Tree *feed;      /* the relation as PostgreSQL computes it, once it has been asked for */
+    List *joins;     /* for the join of the whole query: every split of it that was considered */
+    QueryMemo *memo; /* for a query's final relation */
     KnownClause *known_clauses; /* for a table: some of the clauses that join it */
     bool offered;
     bool has_path;
@@ -36,6 +44,9 @@ Tree *rel_tree(const RelOptInfo *rel);
 
 /* For a relation that a foreign-data wrapper owns, the result is not kept. */
 RelState *rel_state_ensure(RelOptInfo *rel);
+
+/* What is put there must be allocated in the planner's own memory context, not the genetic search's. */
+QueryMemo *query_memo(PlannerInfo *root);
 
 /* The join search meets each clause many times, so one of its tables keeps this, where it can. */
 KnownClause *known_clause(PlannerInfo *root, const RestrictInfo *info);

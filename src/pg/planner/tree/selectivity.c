@@ -1,4 +1,3 @@
-/* The shares of rows that filters and joins leave: PostgreSQL's estimates, corrected where they run low. */
 #include "postgres.h"
 
 #include <float.h>
@@ -6,59 +5,12 @@
 
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
-#include "pg/planner/tree/estimate.h"
 #include "pg/planner/base/nodes.h"
+#include "pg/planner/tree/estimate.h"
 #include "pg/planner/tree/rel_state.h"
 #include "pg/planner/tree/selectivity.h"
-
-/* With the default statistics target. */
-#define HISTOGRAM_ENTRIES 100.0
-#define SAMPLED_ROWS 30000.0
-
-static bool estimates_order(Oid estimator)
-{
-    return estimator == F_SCALARLTSEL || estimator == F_SCALARLESEL || estimator == F_SCALARGTSEL ||
-           estimator == F_SCALARGESEL;
-}
-
-static bool estimates_pattern(Oid estimator)
-{
-    return estimator == F_LIKESEL || estimator == F_ICLIKESEL || estimator == F_REGEXEQSEL ||
-           estimator == F_ICREGEXEQSEL;
-}
-
-/* A pattern is tried on the histogram's entries, where a match fewer by chance may be most of them. */
-static double pattern_correction(PlannerInfo *root, RestrictInfo *info)
-{
-    if (estimate_values(root, get_leftop(info->clause)) <= 2 * HISTOGRAM_ENTRIES)
-        return 1;
-    Selectivity seen = clause_selectivity(root, (Node *)info, 0, JOIN_INNER, NULL);
-    return seen > 0 ? Min(seen + 1 / HISTOGRAM_ENTRIES, 1) / seen : 1;
-}
-
-/* PostgreSQL expects a < b between two columns to hold for a third of the rows. The first holds for half. */
-double selectivity_correction(PlannerInfo *root, List *restrictinfos)
-{
-    double correction = 1;
-    bool orders_columns = false;
-    ListCell *cell;
-    foreach (cell, restrictinfos) {
-        RestrictInfo *info = lfirst(cell);
-        const OpExpr *op = (const OpExpr *)info->clause;
-        if (!is_opclause(op) || list_length(op->args) != 2)
-            continue;
-        Oid estimator = get_oprrest(op->opno);
-        if (estimates_order(estimator) && IsA(linitial(op->args), Var) && IsA(lsecond(op->args), Var))
-            orders_columns = true;
-        else if (estimates_pattern(estimator))
-            correction *= pattern_correction(root, info);
-    }
-    return orders_columns ? correction * 0.5 / DEFAULT_INEQ_SEL : correction;
-}
 
 /* The tables among `relids` that have a column in the key, or one that must equal it. */
 static Relids keyed_tables(const RestrictInfo *key, Relids relids)
@@ -114,11 +66,16 @@ static double key_values(const Tree *outer, const TreeJoin *join, const JoinKey 
 {
     PlannerInfo *root = outer->root;
     KnownClause *known = known_clause(root, info);
-    if (known->values == 0)
+    if (known->values == 0) {
         known->values =
             is_plain_column(root, key->outer) && is_plain_column(root, key->inner)
                 ? 1 / Max(clause_selectivity(root, (Node *)info, 0, JOIN_INNER, special), DBL_EPSILON)
                 : Max(estimate_values(root, (Node *)key->outer), estimate_values(root, (Node *)key->inner));
+        known->values =
+            Max(known->values / estimate_key_crowding(root, (Node *)key->outer, (Node *)key->inner) /
+                    estimate_key_crowding(root, (Node *)key->inner, (Node *)key->outer),
+                1);
+    }
     bool guessed =
         rint(known->values) == DEFAULT_NUM_DISTINCT && estimate_is_guess(root, (Node *)info->clause);
     return guessed ? guessed_values(outer, join, info) : known->values;
@@ -142,21 +99,11 @@ static Selectivity key_selectivity(const Tree *outer, const TreeJoin *join, List
     return values >= 1 ? Max(selectivity, 1 / values) : selectivity;
 }
 
-/* ANALYZE cannot have seen them all, and where equal keys lie together it finds several times too few. */
-static bool inner_values_are_extrapolated(const TreeJoin *join)
-{
-    ListCell *cell;
-    foreach (cell, join->keys)
-        if (estimate_values(join->inner->root, (Node *)((JoinKey *)lfirst(cell))->inner) > SAMPLED_ROWS)
-            return true;
-    return false;
-}
-
-/* PostgreSQL goes by the numbers of distinct keys. Too low a share there would shrink a semijoin's result. */
+/* PostgreSQL goes by the numbers of distinct keys, and knows nothing of the inner tree's rows. */
 static Selectivity matched_share(const TreeJoin *join, List *keys, SpecialJoinInfo *special)
 {
     Selectivity by_rows = Min(1, join->inner->rows * join->selectivity);
-    if (join->type == JOIN_ANTI || (join->type == JOIN_SEMI && !inner_values_are_extrapolated(join)))
+    if (join->type == JOIN_ANTI || join->type == JOIN_SEMI)
         return Min(by_rows, clauselist_selectivity(join->inner->root, keys, 0, join->type, special));
     return by_rows;
 }

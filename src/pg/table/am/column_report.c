@@ -12,8 +12,8 @@
 #include "utils/rls.h"
 
 #include "pg/table/column/column_options.h"
+#include "pg/table/page/access_method.h"
 #include "pg/table/page/directory.h"
-#include "pg/table/segment/handler.h"
 #include "pg/table/segment/loader.h"
 #include "pg/table/segment/segment.h"
 
@@ -133,12 +133,6 @@ static void report_table(ReturnSetInfo *result, Relation relation)
             put_row(result, relation, (AttrNumber)(i + 1), &columns[i]);
 }
 
-static bool has_readable_file(Relation relation)
-{
-    return relation_is_strata(relation) && !RELATION_IS_OTHER_TEMP(relation) &&
-           (RelationIsPermanent(relation) || !RecoveryInProgress());
-}
-
 PG_FUNCTION_INFO_V1(strata_describe_columns);
 Datum strata_describe_columns(PG_FUNCTION_ARGS)
 {
@@ -146,7 +140,7 @@ Datum strata_describe_columns(PG_FUNCTION_ARGS)
     Relation relation = try_relation_open(PG_GETARG_OID(0), AccessShareLock);
     if (!relation)
         PG_RETURN_VOID();
-    if (has_readable_file(relation) &&
+    if (relation_has_readable_file(relation) &&
         check_enable_rls(RelationGetRelid(relation), InvalidOid, true) != RLS_ENABLED)
         report_table((ReturnSetInfo *)fcinfo->resultinfo, relation);
     relation_close(relation, AccessShareLock);

@@ -12,9 +12,9 @@
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
 
+#include "pg/table/page/access_method.h"
 #include "pg/table/page/blob.h"
 #include "pg/table/page/directory.h"
-#include "pg/table/segment/handler.h"
 #include "pg/table/segment/segment_builder.h"
 
 #define SAMPLED_SEGMENTS 12

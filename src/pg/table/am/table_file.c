@@ -9,10 +9,10 @@
 #include "optimizer/plancat.h"
 #include "utils/snapmgr.h"
 
-#include "pg/table/segment/callbacks.h"
+#include "pg/table/am/table_file.h"
 #include "pg/table/page/directory.h"
-#include "pg/table/segment/loader.h"
 #include "pg/table/page/space.h"
+#include "pg/table/segment/loader.h"
 
 /*
  * A scan reads the state of every dead row until VACUUM comes, so a cached plan should not prefer it to an

@@ -119,6 +119,7 @@ static void append_null(ColumnBuilder *column)
 
 Size column_builder_add(ColumnBuilder *column, Datum value, bool is_null)
 {
+    Assert(column->rows < SEGMENT_MAX_ROWS);
     Size size = 0;
     if (column->rows == column->capacity)
         grow_arrays(column);
@@ -136,8 +137,95 @@ Size column_builder_add(ColumnBuilder *column, Datum value, bool is_null)
     return size;
 }
 
+Datum column_batch_value(const ColumnBatch *batch, ColumnForm form, int16 length, uint32 row, bool *is_null)
+{
+    const ColumnValues *plain = &batch->plain;
+    *is_null = plain->nulls && plain->nulls[row];
+    if (*is_null)
+        return 0;
+    if (batch->datums)
+        return batch->datums[row];
+    if (plain->kind == CHUNK_BYTES)
+        return column_datum_from_bytes(length, plain->bytes + plain->offsets[row],
+                                       plain->offsets[row + 1] - plain->offsets[row]);
+    if (form == FORM_NUMERIC)
+        return column_datum_from_decimal(plain->codes[row], plain->scale, plain->scale);
+    return column_datum(form, length, plain->codes[row]);
+}
+
+static Size copy_bytes(ColumnBuilder *column, const ColumnValues *plain, uint32 first, uint32 count)
+{
+    const u32 *from = plain->offsets + first;
+    const bool *nulls = column->nulls + column->rows;
+    u32 *to = column->offsets + column->rows;
+    u32 size = from[count] - from[0], shift = to[0] - from[0], headers = 0;
+
+    append_bytes(column, plain->bytes + from[0], size);
+    for (uint32 i = 0; i < count; i++) {
+        to[i + 1] = from[i + 1] + shift;
+        headers += nulls[i] ? 0 : from[i + 1] - from[i] < VARATT_SHORT_MAX ? VARHDRSZ_SHORT : VARHDRSZ;
+    }
+    column->plain_size += size + headers;
+    return size;
+}
+
+/* A numeric has a word for its header, and one for about every 13 bits. */
+static Size copy_decimals(ColumnBuilder *column, const ColumnValues *plain, uint32 first, uint32 count)
+{
+    const bool *nulls = column->nulls + column->rows;
+    i64 *codes = column->codes + column->rows;
+    u32 values = 0, bits = 0;
+
+    for (uint32 i = 0; i < count; i++) {
+        codes[i] = nulls[i] ? 0 : plain->codes[first + i];
+        values += !nulls[i];
+        bits += bits_for(codes[i] < 0 ? -(u64)codes[i] : (u64)codes[i]);
+    }
+    memset(column->scales + column->rows, plain->scale, count);
+
+    Size size = (values + values / 2 + bits / 13) * sizeof(int16);
+    column->plain_size += size + values * VARHDRSZ_SHORT;
+    return size;
+}
+
+Size column_builder_add_batch(ColumnBuilder *column, const ColumnBatch *batch, uint32 first, uint32 count)
+{
+    Assert(column->rows + count <= SEGMENT_MAX_ROWS && first + count <= batch->plain.rows);
+
+    const ColumnValues *plain = &batch->plain;
+    Size size = 0;
+
+    if (batch->datums || plain->kind != column->kind) {
+        for (uint32 row = first; row < first + count; row++) {
+            bool is_null;
+            Datum value = column_batch_value(batch, column->form, column->length, row, &is_null);
+            size += column_builder_add(column, value, is_null);
+        }
+        return size;
+    }
+
+    while (column->rows + count > column->capacity)
+        grow_arrays(column);
+    if (plain->nulls) {
+        memcpy(column->nulls + column->rows, plain->nulls + first, count);
+        column->has_nulls = column->has_nulls || memchr(plain->nulls + first, true, count);
+    } else {
+        memset(column->nulls + column->rows, false, count);
+    }
+
+    if (column->kind == CHUNK_BYTES)
+        size = copy_bytes(column, plain, first, count);
+    else if (column->form == FORM_NUMERIC)
+        size = copy_decimals(column, plain, first, count);
+    else
+        memcpy(column->codes + column->rows, plain->codes + first, count * sizeof(i64));
+    column->rows += count;
+    return size;
+}
+
 Datum column_builder_value(const ColumnBuilder *column, uint32 row, bool *is_null)
 {
+    Assert(row < column->rows);
     *is_null = column->nulls[row];
     if (*is_null)
         return 0;

@@ -1,6 +1,6 @@
 /* Turns datums into the codes and bytes of chunks, and back. */
-#ifndef STRATA_STORAGE_COLUMN_FORM_H
-#define STRATA_STORAGE_COLUMN_FORM_H
+#ifndef STRATA_PG_TABLE_COLUMN_COLUMN_FORM_H
+#define STRATA_PG_TABLE_COLUMN_COLUMN_FORM_H
 
 #include "catalog/pg_attribute.h"
 

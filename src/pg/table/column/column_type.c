@@ -38,7 +38,7 @@ ColumnClass column_class_of(Oid type)
         [FORM_OID] = COLUMN_INTEGER,     [FORM_FLOAT4] = COLUMN_FLOAT4, [FORM_FLOAT8] = COLUMN_FLOAT8,
         [FORM_NUMERIC] = COLUMN_NUMERIC,
     };
-    return classes[form_of_type(type)];
+    return getBaseType(type) == TIDOID ? COLUMN_TID : classes[form_of_type(type)];
 }
 
 Datum column_datum_from_bytes(int16 length, const char *bytes, uint32 size)

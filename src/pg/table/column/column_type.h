@@ -1,7 +1,8 @@
 /* How each PostgreSQL type is laid into chunks. Domains follow their base type. */
-#ifndef STRATA_STORAGE_COLUMN_TYPE_H
-#define STRATA_STORAGE_COLUMN_TYPE_H
+#ifndef STRATA_PG_TABLE_COLUMN_COLUMN_TYPE_H
+#define STRATA_PG_TABLE_COLUMN_COLUMN_TYPE_H
 
+#include "storage/itemptr.h"
 #include "utils/numeric.h"
 
 #include "common/format/chunk.h"
@@ -9,11 +10,24 @@
 typedef enum ColumnClass {
     COLUMN_BOOL,
     COLUMN_INTEGER, /* every other pass-by-value type: sign-extended, but oid is zero-extended */
-    COLUMN_FLOAT4,  /* codes from format/float_code.h */
+    COLUMN_FLOAT4,  /* codes from plane/float_code.h */
     COLUMN_FLOAT8,
     COLUMN_NUMERIC, /* scaled codes; bytes in a chunk with a NaN, an infinity or a value past 64 bits */
     COLUMN_BYTES,   /* a varlena's payload without its header, or a fixed-length value whole */
+    COLUMN_TID,     /* stored as bytes, but given to the engine as tid_code() */
 } ColumnClass;
+
+static inline i64 tid_code(const ItemPointerData *tid)
+{
+    return (i64)BlockIdGetBlockNumber(&tid->ip_blkid) << 16 | tid->ip_posid;
+}
+
+static inline ItemPointerData tid_of_code(i64 code)
+{
+    ItemPointerData tid = {.ip_posid = (OffsetNumber)code};
+    BlockIdSet(&tid.ip_blkid, (BlockNumber)(code >> 16));
+    return tid;
+}
 
 ColumnClass column_class_of(Oid type);
 

@@ -33,6 +33,7 @@ static const int16 small_powers[BASE_DIGITS] = {1, 10, 100, 1000};
 
 i128 decimal_power(int exponent)
 {
+    Assert(exponent >= 0 && exponent <= CHUNK_MAX_SCALE);
     static i128 powers[CHUNK_MAX_SCALE + 1];
     if (powers[0] == 0)
         for (int i = 0; i <= CHUNK_MAX_SCALE; i++)

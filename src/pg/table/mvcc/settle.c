@@ -66,10 +66,9 @@ RowFate state_settle(RowState *state, Settlement *settlement)
         mark_dead(state, settlement);
         return fate;
     }
-    if (TransactionIdIsNormal(state->xmin) && TransactionIdPrecedes(state->xmin, settlement->horizon)) {
+    if (TransactionIdIsNormal(state_xmin(state)) && TransactionIdPrecedes(state->xmin, settlement->horizon)) {
         note_settled(settlement, state->xmin);
-        state->xmin = FrozenTransactionId;
-        state->cmin = FirstCommandId;
+        state->frozen = true;
     }
     if (TransactionIdIsValid(state->xmax))
         settle_holders(state, settlement);

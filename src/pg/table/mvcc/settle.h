@@ -1,6 +1,6 @@
 /* Takes finished transactions out of row states, for VACUUM and CLUSTER. */
-#ifndef STRATA_STORAGE_SETTLE_H
-#define STRATA_STORAGE_SETTLE_H
+#ifndef STRATA_PG_TABLE_MVCC_SETTLE_H
+#define STRATA_PG_TABLE_MVCC_SETTLE_H
 
 #include "pg/table/mvcc/visibility.h"
 
@@ -11,13 +11,17 @@ typedef struct Settlement {
     MultiXactId oldest_multi;
 } Settlement;
 
-/* Marks the row dead, or freezes its insert and drops finished lockers. Returns the row's fate. */
+/*
+ * Marks the row dead, or freezes its insert and drops finished lockers. Returns the row's fate. `state` is a
+ * copy: before storing it, the caller must make standbys give up the snapshots that do not see
+ * newest_settled.
+ */
 RowFate state_settle(RowState *state, Settlement *settlement);
 
 /* Whether the state tells no more than that the row is there for everyone. */
 static inline bool state_is_frozen(const RowState *state)
 {
-    return state->xmin == FrozenTransactionId && !TransactionIdIsValid(state->xmax) &&
+    return state_xmin(state) == FrozenTransactionId && !TransactionIdIsValid(state->xmax) &&
            !(state->flags & ROW_DEAD);
 }
 

@@ -3,6 +3,7 @@
 
 #include "access/subtrans.h"
 #include "access/xact.h"
+#include "miscadmin.h"
 #include "storage/predicate.h"
 #include "storage/procarray.h"
 #include "utils/snapmgr.h"
@@ -11,6 +12,7 @@
 
 XactOutcome xact_outcome(TransactionId xid)
 {
+    Assert(TransactionIdIsValid(xid));
     if (xid == FrozenTransactionId)
         return OUTCOME_COMMITTED;
     if (TransactionIdIsCurrentTransactionId(xid))
@@ -23,6 +25,7 @@ XactOutcome xact_outcome(TransactionId xid)
 
 FullTransactionId xact_widen(TransactionId xid)
 {
+    Assert(TransactionIdIsNormal(xid));
     FullTransactionId next = ReadNextFullTransactionId();
     return FullTransactionIdFromU64(U64FromFullTransactionId(next) +
                                     (int32)(xid - XidFromFullTransactionId(next)));
@@ -46,6 +49,7 @@ MultiXactMember *state_holders(const RowState *state, int *count)
 
 void state_set_holders(RowState *state, MultiXactMember *holders, int count)
 {
+    Assert(CritSectionCount == 0);
     MultiXactStatus strongest = MultiXactStatusForKeyShare;
     for (int i = 0; i < count; i++)
         strongest = Max(strongest, holders[i].status);
@@ -104,7 +108,7 @@ static bool is_visible_to_dirty(const RowState *state, Snapshot snapshot)
 {
     snapshot->xmin = snapshot->xmax = InvalidTransactionId;
     snapshot->speculativeToken = 0;
-    XactOutcome insert = xact_outcome(state->xmin);
+    XactOutcome insert = xact_outcome(state_xmin(state));
     if (insert == OUTCOME_RUNNING) {
         snapshot->xmin = state->xmin;
         snapshot->speculativeToken = state->flags & ROW_SPECULATIVE ? state->successor_low : 0;
@@ -121,7 +125,7 @@ static bool is_visible_to_dirty(const RowState *state, Snapshot snapshot)
 
 static bool is_removable(const RowState *state, GlobalVisState *bounds)
 {
-    if (state->flags & ROW_DEAD || xact_outcome(state->xmin) == OUTCOME_ABORTED)
+    if (state->flags & ROW_DEAD || xact_outcome(state_xmin(state)) == OUTCOME_ABORTED)
         return true;
     TransactionId updater = state_updater(state);
     return updater_outcome(updater) == OUTCOME_COMMITTED && GlobalVisTestIsRemovableXid(bounds, updater);
@@ -138,10 +142,10 @@ bool state_is_visible(const RowState *state, Snapshot snapshot)
         return false;
     switch (snapshot->snapshot_type) {
     case SNAPSHOT_MVCC:
-        return snapshot_sees(snapshot, state->xmin, state->cmin) &&
+        return snapshot_sees(snapshot, state_xmin(state), state->cmin) &&
                !snapshot_sees(snapshot, state_updater(state), state->cmax);
     case SNAPSHOT_SELF:
-        return has_taken_effect(xact_outcome(state->xmin)) &&
+        return has_taken_effect(xact_outcome(state_xmin(state))) &&
                !has_taken_effect(updater_outcome(state_updater(state)));
     case SNAPSHOT_DIRTY:
         return is_visible_to_dirty(state, snapshot);
@@ -155,13 +159,31 @@ bool state_is_visible(const RowState *state, Snapshot snapshot)
     }
 }
 
+/*
+ * What becomes of a relocated row happens under another TID, where neither this reader nor its lock on the
+ * row would meet it. A lock on the table covers a move that has yet to commit.
+ */
+static void guard_relocated_row(TransactionId mover, Relation relation, Snapshot snapshot)
+{
+    PredicateLockRelation(relation, snapshot);
+    if (xact_outcome(mover) == OUTCOME_COMMITTED)
+        ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+                errmsg("could not serialize access due to concurrent reorganization of table \"%s\"",
+                       RelationGetRelationName(relation)),
+                errhint("The transaction might succeed if retried."));
+}
+
 void state_check_conflict_out(const RowState *state, bool visible, Relation relation, Snapshot snapshot)
 {
     if (state->flags & ROW_DEAD || !CheckForSerializableConflictOutNeeded(relation, snapshot))
         return;
-    TransactionId writer = visible ? state_updater(state) : state->xmin;
+    TransactionId writer = visible ? state_updater(state) : state_xmin(state);
     if (!TransactionIdIsNormal(writer) || !XidInMVCCSnapshot(writer, snapshot))
         return;
+    if (visible && state->cmax == RELOCATING_COMMAND) {
+        guard_relocated_row(writer, relation, snapshot);
+        return;
+    }
     XactOutcome outcome = xact_outcome(writer);
     if (outcome == OUTCOME_RUNNING || outcome == OUTCOME_COMMITTED)
         CheckForSerializableConflictOut(relation, SubTransGetTopmostTransaction(writer), snapshot);
@@ -169,7 +191,7 @@ void state_check_conflict_out(const RowState *state, bool visible, Relation rela
 
 RowFate state_fate(const RowState *state, TransactionId horizon)
 {
-    XactOutcome insert = state->flags & ROW_DEAD ? OUTCOME_ABORTED : xact_outcome(state->xmin);
+    XactOutcome insert = state->flags & ROW_DEAD ? OUTCOME_ABORTED : xact_outcome(state_xmin(state));
     if (insert == OUTCOME_ABORTED)
         return FATE_DEAD;
     if (insert == OUTCOME_RUNNING)

@@ -70,9 +70,31 @@ static void fill_page(Buffer buffer, PartCursor *cursor, const BlobPart *end)
     }
 }
 
+static void format_page(Buffer buffer, PageKind kind, uint64 owner, const BlobHeader *header,
+                        PartCursor *cursor, const BlobPart *end)
+{
+    edit_format(buffer, kind, owner, 0);
+    if (BufferGetBlockNumber(buffer) == header->runs[0].start)
+        edit_write(buffer, page_body(buffer), header, sizeof *header);
+    fill_page(buffer, cursor, end);
+}
+
+void blob_format(const Buffer *pages, PageKind kind, uint64 owner, BlobPart whole)
+{
+    BlobHeader header = {.size = whole.size};
+    PartCursor cursor = {&whole, 0};
+    uint32 count = blob_pages(whole.size);
+    Assert(count <= BLOB_MAX_RUNS);
+    for (uint32 index = 0; index < count; index++)
+        header.runs[index] = (PageRun){BufferGetBlockNumber(pages[index]), 1};
+    for (uint32 index = 0; index < count; index++)
+        format_page(pages[index], kind, owner + index, &header, &cursor, &whole + 1);
+}
+
 static BlockNumber write_below(Relation relation, PageKind kind, uint64 owner, const BlobPart *parts,
                                int count, BlockNumber limit)
 {
+    Assert(space_is_safe_from_sweep(relation));
     BlobHeader header = {0};
     for (int i = 0; i < count; i++)
         header.size += parts[i].size;
@@ -86,10 +108,7 @@ static BlockNumber write_below(Relation relation, PageKind kind, uint64 owner, c
         CHECK_FOR_INTERRUPTS();
         Buffer buffer = page_lock_new(relation, run_from(&header, index).start, strategy);
         edit_begin(relation);
-        edit_format(buffer, kind, owner + index, 0);
-        if (index == 0)
-            edit_write(buffer, page_body(buffer), &header, sizeof header);
-        fill_page(buffer, &cursor, parts + count);
+        format_page(buffer, kind, owner + index, &header, &cursor, parts + count);
         edit_finish();
         UnlockReleaseBuffer(buffer);
     }
@@ -98,11 +117,18 @@ static BlockNumber write_below(Relation relation, PageKind kind, uint64 owner, c
 
 BlockNumber blob_write(Relation relation, PageKind kind, uint64 owner, const BlobPart *parts, int count)
 {
+    return write_below(relation, kind, owner, parts, count, SPACE_NEEDED);
+}
+
+BlockNumber blob_write_if_room(Relation relation, PageKind kind, uint64 owner, const BlobPart *parts,
+                               int count)
+{
     return write_below(relation, kind, owner, parts, count, MaxBlockNumber);
 }
 
 Blob blob_open(Relation relation, BlockNumber head, PageKind kind, uint64 owner)
 {
+    Assert(head != NO_PAGE);
     Buffer buffer = page_lock(relation, head, kind, owner, BUFFER_LOCK_SHARE);
     Blob blob = {
         .relation = relation, .kind = kind, .owner = owner, .header = *(BlobHeader *)page_body(buffer)};

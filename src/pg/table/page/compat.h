@@ -1,6 +1,9 @@
 /* Every difference between PostgreSQL 15, 16, 17 and 18 that storage meets. */
-#ifndef STRATA_STORAGE_COMPAT_H
-#define STRATA_STORAGE_COMPAT_H
+#ifndef STRATA_PG_TABLE_PAGE_COMPAT_H
+#define STRATA_PG_TABLE_PAGE_COMPAT_H
+
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "access/genam.h"
 #include "access/nbtxlog.h"
@@ -10,6 +13,7 @@
 #include "nodes/tidbitmap.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
+#include "storage/fd.h"
 #include "storage/lmgr.h"
 #include "storage/smgr.h"
 #include "utils/rel.h"
@@ -42,6 +46,8 @@ typedef bool IndexUpdates;
 #if PG_VERSION_NUM >= 170000
 #include "storage/read_stream.h"
 #define SLOTS_TELL_OWN_ROWS
+#define restrict_search_path() RestrictSearchPath()
+#define holds_lock(tag, mode) LockHeldByMe(tag, mode, false)
 #define is_autovacuum_worker() AmAutoVacuumWorkerProcess()
 #define ANALYZE_BLOCK_PARAMETERS ReadStream *stream
 #define ANALYZE_BLOCK next_stream_block(stream)
@@ -52,6 +58,8 @@ static inline BlockNumber next_stream_block(ReadStream *stream)
     return read_stream_next_block(stream, &strategy);
 }
 #else
+#define restrict_search_path() ((void)0)
+#define holds_lock(tag, mode) LockHeldByMe(tag, mode)
 #define is_autovacuum_worker() IsAutoVacuumWorkerProcess()
 #define ANALYZE_BLOCK_PARAMETERS BlockNumber sampled_block, BufferAccessStrategy strategy
 #define ANALYZE_BLOCK sampled_block
@@ -80,6 +88,16 @@ static inline BlockNumber next_stream_block(ReadStream *stream)
     vac_update_relstats(relation, pages, rows, 0, has_index, xid, multi, NULL, NULL, false)
 #endif
 
+static inline bool relation_allows_truncation(Relation relation)
+{
+    const StdRdOptions *options = (StdRdOptions *)relation->rd_options;
+#if PG_VERSION_NUM >= 180000
+    return options && options->vacuum_truncate_set ? options->vacuum_truncate : vacuum_truncate;
+#else
+    return !options || options->vacuum_truncate;
+#endif
+}
+
 static inline void fill_reuse_record(xl_btree_reuse_page *record, Relation relation,
                                      FullTransactionId horizon)
 {
@@ -106,14 +124,40 @@ static inline void main_fork_path(Relation relation, char *path)
 #endif
 }
 
+#if PG_VERSION_NUM < 160000
+/*
+ * As smgrzeroextend() does from 16 on, asks the file system for many pages at once, since parallel loaders
+ * would otherwise queue to write zeros. The file that holds `first` exists. Returns how many pages it got.
+ */
+static inline BlockNumber reserve_pages(Relation relation, BlockNumber first, BlockNumber count)
+{
+    char path[MAXPGPATH];
+    main_fork_path(relation, path);
+    if (first >= RELSEG_SIZE)
+        snprintf(path + strlen(path), sizeof path - strlen(path), ".%u", first / RELSEG_SIZE);
+
+    count = Min(count, RELSEG_SIZE - first % RELSEG_SIZE);
+    int file = count > 8 ? BasicOpenFile(path, O_RDWR) : -1;
+    if (file < 0)
+        return 0;
+
+    bool reserved = fallocate(file, 0, (off_t)(first % RELSEG_SIZE) * BLCKSZ, (off_t)count * BLCKSZ) == 0;
+    close(file);
+    return reserved ? count : 0;
+}
+#endif
+
 static inline void extend_with_zeros(Relation relation, BlockNumber first, BlockNumber count)
 {
 #if PG_VERSION_NUM >= 160000
     smgrzeroextend(RelationGetSmgr(relation), MAIN_FORKNUM, first, (int)count, false);
 #else
     static PGAlignedBlock zeros;
-    for (BlockNumber block = first; block < first + count; block++)
+    for (BlockNumber block = first; block < first + count; block++) {
         smgrextend(RelationGetSmgr(relation), MAIN_FORKNUM, block, zeros.data, false);
+        if (block == first || block % RELSEG_SIZE == 0)
+            block += Max(reserve_pages(relation, block, first + count - block), 1) - 1;
+    }
 #endif
 }
 

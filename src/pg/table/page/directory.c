@@ -1,7 +1,9 @@
-/* Pages are locked in this order: metapage, directory, group, state, tail, space. */
+/* Reads and changes the metapage, the directory and the groups' pages. */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "access/xlog.h"
+#include "storage/proc.h"
 
 #include "pg/table/page/directory.h"
 #include "pg/table/page/space.h"
@@ -62,9 +64,31 @@ static void create_metapage(Relation relation)
     UnlockReleaseBuffer(meta);
 }
 
+/* It does not hold back relfrozenxid, so it may be old enough to look like the future. */
+TransactionId header_rewrite_horizon(const TableHeader *header)
+{
+    return header->chores & CHORE_CONFLICT &&
+                   TransactionIdPrecedes(header->rewrite_horizon, ReadNextTransactionId())
+               ? header->rewrite_horizon
+               : InvalidTransactionId;
+}
+
+static void refuse_old_snapshot(Relation relation, const TableHeader *header)
+{
+    if (TransactionIdIsValid(MyProc->xmin) &&
+        TransactionIdPrecedesOrEquals(MyProc->xmin, header_rewrite_horizon(header)))
+        ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+                errmsg("canceling statement due to conflict with recovery"),
+                errdetail("Table \"%s\" was rewritten without row versions that the query might need to see.",
+                          RelationGetRelationName(relation)));
+}
+
 static Buffer lock_metapage(Relation relation, int mode)
 {
-    return page_lock(relation, META_BLOCK, PAGE_META, 0, mode);
+    Buffer buffer = page_lock(relation, META_BLOCK, PAGE_META, 0, mode);
+    if (TransactionStartedDuringRecovery())
+        refuse_old_snapshot(relation, page_body(buffer));
+    return buffer;
 }
 
 TableHeader header_read(Relation relation)
@@ -89,14 +113,28 @@ Buffer header_lock(Relation relation, TableHeader *header)
 
 void header_save(Relation relation, Buffer buffer, const TableHeader *header)
 {
+    Assert(page_is_locked_exclusively(buffer) && header->open_count <= MAX_OPEN_GROUPS);
     Size size = offsetof(TableHeader, open_groups) + header->open_count * sizeof *header->open_groups;
     if (memcmp(page_body(buffer), header, size) != 0)
         page_write(relation, buffer, page_body(buffer), header, size);
     UnlockReleaseBuffer(buffer);
 }
 
+void header_raise_version(Relation relation)
+{
+    Assert(no_page_is_locked());
+    TableHeader header = header_read(relation);
+    if (header.magic != STORAGE_MAGIC || header.version == STORAGE_VERSION)
+        return;
+    Buffer buffer = header_lock(relation, &header);
+    header.version = STORAGE_VERSION;
+    header.inverted_version = (uint16)~STORAGE_VERSION;
+    header_save(relation, buffer, &header);
+}
+
 void header_note_writer(Relation relation, FullTransactionId writer)
 {
+    Assert(FullTransactionIdIsValid(writer));
     TableHeader header = header_read(relation);
     if (!FullTransactionIdPrecedes(header.newest_writer, writer))
         return;
@@ -111,6 +149,32 @@ void header_note_layout_change(Relation relation)
     TableHeader header;
     Buffer buffer = header_lock(relation, &header);
     header.layout_version++;
+    header_save(relation, buffer, &header);
+}
+
+void header_set_rewrite_horizon(Relation relation, TransactionId horizon)
+{
+    TableHeader header;
+    Buffer buffer = header_lock(relation, &header);
+    Assert(header.version == STORAGE_VERSION);
+    header.chores |= CHORE_CONFLICT;
+    header.rewrite_horizon = horizon;
+    page_write(relation, buffer, page_body(buffer), &header, sizeof header);
+    UnlockReleaseBuffer(buffer);
+}
+
+bool header_has_chore(Relation relation, uint32 chores)
+{
+    return header_read(relation).chores & chores;
+}
+
+void header_change_chores(Relation relation, uint32 done, uint32 due)
+{
+    TableHeader header;
+    if (!has_metapage(relation))
+        return;
+    Buffer buffer = header_lock(relation, &header);
+    header.chores = (header.chores & ~done) | due;
     header_save(relation, buffer, &header);
 }
 
@@ -134,6 +198,7 @@ void header_set_rows(Relation relation, int64 rows)
 
 BlockNumber directory_page(Relation relation, uint32 index)
 {
+    Assert(index < MAX_DIRECTORY_PAGES);
     Buffer buffer = lock_metapage(relation, BUFFER_LOCK_SHARE);
     BlockNumber block = ((MetaPage *)page_body(buffer))->directory_pages[index];
     UnlockReleaseBuffer(buffer);
@@ -142,6 +207,7 @@ BlockNumber directory_page(Relation relation, uint32 index)
 
 void directory_repoint_page(Relation relation, uint32 index, BlockNumber block)
 {
+    Assert(CheckRelationLockedByMe(relation, AccessExclusiveLock, false));
     Buffer buffer = lock_metapage(relation, BUFFER_LOCK_EXCLUSIVE);
     page_write(relation, buffer, &((MetaPage *)page_body(buffer))->directory_pages[index], &block,
                sizeof block);
@@ -176,6 +242,8 @@ BlockNumber directory_find(Relation relation, uint32 group)
 
 void directory_repoint(Relation relation, uint32 group, BlockNumber block)
 {
+    Assert(block == NO_PAGE ? upkeep_is_locked(relation)
+                            : CheckRelationLockedByMe(relation, AccessExclusiveLock, false));
     Buffer meta = lock_metapage(relation, BUFFER_LOCK_SHARE);
     Buffer directory = lock_directory_page(relation, page_body(meta), group, BUFFER_LOCK_EXCLUSIVE);
     page_write(relation, directory, directory_slot(directory, group), &block, sizeof block);
@@ -255,6 +323,7 @@ bool group_copy(Relation relation, uint32 group, GroupPage *copy)
 
 void group_save(Relation relation, Buffer buffer, const GroupPage *copy)
 {
+    Assert(page_is_locked_exclusively(buffer) && copy->header.segment_count <= GROUP_MAX_SEGMENTS);
     GroupPage *stored = page_body(buffer);
     Size segments_size = copy->header.segment_count * sizeof(SegmentEntry);
     bool header_differs = memcmp(&stored->header, &copy->header, sizeof copy->header) != 0;
@@ -273,6 +342,9 @@ void group_save(Relation relation, Buffer buffer, const GroupPage *copy)
 bool group_replace_segments(Relation relation, uint32 group, uint32 first, uint32 end,
                             const SegmentEntry *entries, uint32 count)
 {
+    Assert(upkeep_is_locked(relation));
+    Assert(count == 0 ||
+           (first <= entries[0].first && entries[count - 1].first + entries[count - 1].span <= end));
     Buffer buffer = group_lock(relation, group, BUFFER_LOCK_EXCLUSIVE);
     const GroupPage *stored = page_body(buffer);
     uint32 total = stored->header.segment_count, before = 0, after = 0;
@@ -301,24 +373,15 @@ bool group_is_full(const GroupHeader *header)
            header->segment_count >= GROUP_MAX_SEGMENTS - 4;
 }
 
+TransactionId group_inserting_xid(const GroupHeader *header)
+{
+    return TransactionIdIsValid(header->claim_xid) ? header->claim_xid : GetCurrentTransactionIdIfAny();
+}
+
 const SegmentEntry *group_segment_at(const GroupPage *page, uint32 offset)
 {
     for (uint32 i = 0; i < page->header.segment_count; i++)
         if (offset - page->segments[i].first < page->segments[i].span)
             return &page->segments[i];
     return NULL;
-}
-
-Buffer group_lock_states(Relation relation, Buffer group, RowNumber row)
-{
-    BlockNumber *pointer = &((GroupPage *)page_body(group))->state_pages[row_offset(row) / BLOCK_ROWS];
-    if (*pointer != NO_PAGE)
-        return page_lock(relation, *pointer, PAGE_STATES, state_page_owner(row), BUFFER_LOCK_EXCLUSIVE);
-    Buffer states = space_new_page(relation);
-    BlockNumber block = BufferGetBlockNumber(states);
-    edit_begin(relation);
-    edit_write(group, pointer, &block, sizeof block);
-    edit_format(states, PAGE_STATES, state_page_owner(row), STATE_PAGE_SIZE);
-    edit_finish();
-    return states;
 }

@@ -1,5 +1,5 @@
 /*
- * The on-disk format, version 1. Everything lies in the relation's main fork:
+ * The on-disk format. Everything lies in the relation's main fork:
  *
  *     metapage -> directory pages -> group pages -> segments and their live masks
  *                                                -> state pages -> tail pages and large rows
@@ -7,8 +7,8 @@
  * A row version has a permanent number, which is never reused. Numbers are cut into groups, and a group into
  * blocks; a TID is a block and a place in it. docs/storage.md explains why the protocols are safe.
  */
-#ifndef STRATA_STORAGE_LAYOUT_H
-#define STRATA_STORAGE_LAYOUT_H
+#ifndef STRATA_PG_TABLE_PAGE_LAYOUT_H
+#define STRATA_PG_TABLE_PAGE_LAYOUT_H
 
 #include "access/transam.h"
 #include "storage/bufpage.h"
@@ -18,7 +18,13 @@
 #include "common/plane/chunk_place.h"
 
 #define STORAGE_MAGIC 0x41525453
-#define STORAGE_VERSION 1
+
+/*
+ * Each version is a superset of the one before: what it adds is zero in older pages. So readers need not ask
+ * for a table's version, and writers call header_raise_version() before they store anything new.
+ */
+#define OLDEST_STORAGE_VERSION 1
+#define STORAGE_VERSION 2
 
 #define META_BLOCK 0
 #define SPACE_BLOCK 1
@@ -26,6 +32,8 @@
 #define NO_PAGE 0 /* nothing points to the metapage */
 
 typedef uint64 RowNumber;
+
+#define NO_ROW PG_UINT64_MAX
 
 #define BLOCK_ROWS 256
 #define GROUP_ROWS SEGMENT_MAX_ROWS
@@ -43,6 +51,10 @@ typedef enum PageKind {
     PAGE_SEGMENT,
     PAGE_MASK,
     PAGE_LARGE_ROW,
+    PAGE_SHARED_STATES,
+    PAGE_LARGE_VALUE,
+    PAGE_WIPED,
+    PAGE_KINDS,
 } PageKind;
 
 /* Follows PostgreSQL's page header. The body follows it, up to pd_lower. */
@@ -65,6 +77,19 @@ typedef struct PageHead {
 #define DIRECTORY_PAGE_GROUPS (PAGE_BODY_SIZE / sizeof(BlockNumber))
 #define MAX_GROUPS (MAX_DIRECTORY_PAGES * DIRECTORY_PAGE_GROUPS)
 
+/* What one VACUUM may have to leave to a later one. */
+typedef enum VacuumChore {
+    CHORE_INDEXES = 1,  /* they have entries of rows that are gone */
+    CHORE_TRUNCATE = 2, /* the rows at the table's end are gone */
+    CHORE_CONFLICT = 4, /* rewrite_horizon is set, and must be logged as a conflict before it wraps around */
+    CHORE_INDEXES_BEGUN = 8, /* stands for CHORE_INDEXES while they are being cleaned */
+
+    /* The steps of erasing dead rows' values, each of which leads to the next. */
+    CHORE_PURGE = 16, /* segments are to be encoded without them */
+    CHORE_SWEEP = 32, /* pages that nothing points to may hold them */
+    CHORE_WIPE = 64,  /* retired and free pages may */
+} VacuumChore;
+
 typedef struct TableHeader {
     uint32 magic;
     uint16 version;
@@ -74,9 +99,10 @@ typedef struct TableHeader {
     FullTransactionId newest_writer; /* no later top-level transaction has changed a row */
     int64 row_estimate;
     uint32 groups;
-    uint32 indexes_need_vacuum;
+    uint32 chores; /* VacuumChore bits */
     uint32 open_count;
     uint32 open_groups[MAX_OPEN_GROUPS]; /* where inserts look for room */
+    TransactionId rewrite_horizon;       /* the newest commit that CLUSTER forgot */
 } TableHeader;
 
 typedef struct MetaPage {
@@ -99,6 +125,15 @@ typedef struct SpacePage {
     PageRun runs[MAX_FREE_RUNS]; /* the free runs in order, then the retired ones; some may be empty */
 } SpacePage;
 
+/* What the system columns xmin and cmin show. It outlives freezing, so it says nothing of visibility. */
+typedef struct Inserter {
+    TransactionId xid;
+    CommandId cid;
+} Inserter;
+
+/* The xmin of a frozen segment. Format 1 has FrozenTransactionId there, and no frozen_xmin. */
+#define FROZEN_SEGMENT BootstrapTransactionId
+
 /* Holds the values of rows `first` to `first + span` of its group, but for those that VACUUM has dropped. */
 typedef struct SegmentEntry {
     Id128 id;
@@ -109,7 +144,10 @@ typedef struct SegmentEntry {
     uint32 rows;
     uint32 live_rows;
     TransactionId xmin; /* of the rows that have no state of their own */
-    CommandId cmin;
+    union {
+        CommandId cmin;
+        TransactionId frozen_xmin; /* only to be shown */
+    };
 } SegmentEntry;
 
 typedef struct GroupHeader {
@@ -135,7 +173,10 @@ typedef struct GroupPage {
 #define ROW_SPECULATIVE 0x40 /* successor_low holds the token */
 #define ROW_DEAD 0x80        /* to every snapshot */
 
-/* A state page is BLOCK_ROWS of these. A row whose xmin is 0 takes its segment's or its claim's. */
+/*
+ * A block's own state page is BLOCK_ROWS of these. A row whose xmin is 0 takes its segment's or its claim's.
+ * One whose xmin is FrozenTransactionId is frozen, and only its segment may know its inserter.
+ */
 typedef struct RowState {
     TransactionId xmin;
     TransactionId xmax;
@@ -144,27 +185,109 @@ typedef struct RowState {
     BlockNumber tail_page; /* the values, unless a segment covers the row */
     uint32 successor_low;
     uint16 tail_item; /* a heap tuple's place in the page's body, or LARGE_ROW_ITEM */
-    uint8 successor_high;
+#ifdef WORDS_BIGENDIAN
+    uint8 frozen : 1;
+    uint8 successor_high : 7;
+#else
+    uint8 successor_high : 7;
+    uint8 frozen : 1; /* xmin and cmin are only to be shown: see state_xmin() */
+#endif
     uint8 flags;
 } RowState;
 
 #define STATE_PAGE_SIZE (BLOCK_ROWS * sizeof(RowState))
 #define LARGE_ROW_ITEM PG_UINT16_MAX /* tail_page is the head of a blob */
 
+/* The cmax of a row that was updated only to be put in order. */
+#define RELOCATING_COMMAND InvalidCommandId
+
+#define STRIPE_ROWS 32
+#define BLOCK_STRIPES (BLOCK_ROWS / STRIPE_ROWS)
+
+/*
+ * Blocks with few distinct states share a page of these, in any order. Each gives one state to some rows of a
+ * stripe, none of which is in the tail. A row is in at most one, and a linked page has none for a block that
+ * does not point to it.
+ */
+typedef struct SharedState {
+    TransactionId xmin;
+    TransactionId xmax;
+    CommandId cmin;
+    CommandId cmax;
+    uint32 rows;     /* a bit for each; the entry is free if none is set */
+    uint32 numbered; /* the rows that were given consecutive successors, of which the first follows */
+    uint32 successor_low;
+    uint16 stripe : 15; /* counted from the group's start */
+    uint16 frozen : 1;
+    uint8 successor_high;
+    uint8 flags;
+} SharedState;
+
+#define PAGE_SHARED_STATES_MAX ((int)(PAGE_BODY_SIZE / sizeof(SharedState)))
+
 #define BLOB_MAX_RUNS 16
 
-/* Segments, masks and large rows are blobs: immutable bytes that follow this header through its runs. */
+/* Segments, masks, large rows and large values are blobs: immutable bytes that follow this header through its
+ * runs. */
 typedef struct BlobHeader {
     uint64 size;
     PageRun runs[BLOB_MAX_RUNS];
 } BlobHeader;
 
-/* A segment is a uint64 count of columns, a RowMapBlock for every BLOCK_ROWS of its span if it has dropped
- * rows, a ChunkEntry a column, and the chunks. */
+/*
+ * A value this long is a blob of its own, compressed, which all versions of its row link to. In a tail row
+ * the link stands in a TOAST pointer. Such a tuple ends with a copy of its links, and has their count for its
+ * typmod.
+ */
+#define LARGE_VALUE_BYTES ((Size)128 << 10)
+
+typedef struct ValueLink {
+    uint32 size;
+    BlockNumber head;
+    uint32 owner;
+    Oid no_toast_table; /* InvalidOid */
+} ValueLink;
+
+typedef enum SegmentInserters {
+    INSERTERS_UNKNOWN, /* format 1: the entry's, but for rows whose states say otherwise */
+    INSERTERS_SAME,    /* the entry's xmin or frozen_xmin, and the header's cmin */
+    INSERTERS_LISTED,  /* in INSERTER_CHUNKS chunks after the columns': the xids, then the command ids */
+} SegmentInserters;
+
+#define INSERTER_CHUNKS 2
+
+#define SEGMENT_ANNEXED 0x01 /* the chunks that gain by an annex have one */
+#define SEGMENT_HAS_LINKS 0x02
+
+/*
+ * A segment is this header, a RowMapBlock for every BLOCK_ROWS of its span if it has dropped rows, a
+ * ChunkEntry for each chunk, and the chunks, each with its annex. Format 1's header is a uint64 count of
+ * columns.
+ */
+typedef struct SegmentHeader {
+#ifdef WORDS_BIGENDIAN
+    CommandId cmin;
+    uint8 flags;
+    uint8 inserters;
+    uint16 columns;
+#else
+    uint16 columns;
+    uint8 inserters; /* SegmentInserters */
+    uint8 flags;
+    CommandId cmin;
+#endif
+} SegmentHeader;
+
 typedef struct RowMapBlock {
     uint64 rows_before;
     uint64 present[BLOCK_ROWS / 64];
 } RowMapBlock;
+
+typedef enum AnnexKind {
+    ANNEX_NONE,
+    ANNEX_FOR_SKIPPING,
+    ANNEX_WITH_LINKS,
+} AnnexKind;
 
 typedef struct ChunkEntry {
     uint64 start;
@@ -181,9 +304,38 @@ typedef struct ChunkEntry {
     uint8 approximation_bits;
     uint8 residual_bits;
     uint8 tile_offsets;
-    uint8 unused;
+    uint8 annex;       /* AnnexKind */
     uint32 plain_size; /* of the values as a heap tuple would hold them */
 } ChunkEntry;
+
+#define TEXT_BOUND_BYTES 58
+
+/* The start of a string. Cutting strings short keeps their order, but for making some equal. */
+typedef struct TextBound {
+    uint8 size;
+    char bytes[TEXT_BOUND_BYTES];
+} TextBound;
+
+/* The chunk has an empty string in its place. */
+typedef struct LinkedValue {
+    uint32 position;
+    ValueLink link;
+} LinkedValue;
+
+/* A key sets BLOOM_PROBES bits, all in one line. */
+#define BLOOM_PROBES 7
+typedef struct BloomLine {
+    uint64 words[8];
+} BloomLine;
+
+/* It lies right after its chunk. Then come the LinkedValues, in row order, and then the BloomLines. */
+typedef struct ChunkAnnex {
+    uint32 linked_values;
+    uint32 bloom_lines;
+    uint16 has_bounds;
+    TextBound min;
+    TextBound max;
+} ChunkAnnex;
 
 StaticAssertDecl(BLCKSZ == FILE_PAGE_BYTES, "strata needs 8 kB pages");
 StaticAssertDecl(sizeof(PageHead) == FILE_PAGE_HEAD_BYTES, "the engine skips the heads");
@@ -192,6 +344,33 @@ StaticAssertDecl(sizeof(MetaPage) <= PAGE_BODY_SIZE, "the metapage fits");
 StaticAssertDecl(sizeof(SpacePage) <= PAGE_BODY_SIZE, "the space page fits");
 StaticAssertDecl(sizeof(GroupPage) <= PAGE_BODY_SIZE, "a group page fits");
 StaticAssertDecl(STATE_PAGE_SIZE <= PAGE_BODY_SIZE, "a state page fits");
+StaticAssertDecl(sizeof(TableHeader) == 192 && sizeof(SegmentHeader) == 8 && sizeof(SegmentEntry) == 48 &&
+                     sizeof(RowState) == 28,
+                 "format 1 has these sizes");
+StaticAssertDecl((MAX_GROUPS * GROUP_ROWS) >> (32 + 7) == 0, "a successor can be any row");
+
+static inline bool segment_is_frozen(const SegmentEntry *entry)
+{
+    return !TransactionIdIsNormal(entry->xmin);
+}
+
+static inline void segment_freeze(SegmentEntry *entry, TransactionId shown_xmin)
+{
+    entry->xmin = FROZEN_SEGMENT;
+    entry->frozen_xmin = shown_xmin;
+}
+
+static inline RowNumber state_successor(const RowState *state)
+{
+    return (RowNumber)state->successor_high << 32 | state->successor_low;
+}
+
+static inline void state_set_successor(RowState *state, RowNumber successor)
+{
+    state->flags |= ROW_HAS_SUCCESSOR;
+    state->successor_low = (uint32)successor;
+    state->successor_high = successor >> 32;
+}
 
 static inline RowNumber row_number(uint32 group, uint32 offset)
 {
@@ -226,7 +405,7 @@ static inline RowNumber tid_row(ItemPointer tid)
            ItemPointerGetOffsetNumberNoCheck(tid) - 1;
 }
 
-/* Names the state page of a row's block. */
+/* Names the own state page of a row's block. A shared one is named by its group. */
 static inline uint64 state_page_owner(RowNumber number)
 {
     return number / BLOCK_ROWS;

@@ -2,8 +2,10 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "access/xloginsert.h"
 #include "miscadmin.h"
+#include "storage/buf_internals.h"
 
 #include "common/plane/checksum.h"
 #include "pg/table/page/page.h"
@@ -22,6 +24,7 @@ typedef struct VerifiedPage {
 typedef struct EditedPage {
     Buffer buffer;
     bool whole;
+    bool grown;
     Size delta_size;
     char delta[BLCKSZ];
 } EditedPage;
@@ -100,11 +103,13 @@ static bool checksum_matches(Buffer buffer)
 
 static void check_version(Relation relation, const TableHeader *header)
 {
-    if (header->magic == STORAGE_MAGIC && header->version != STORAGE_VERSION &&
+    if (header->magic == STORAGE_MAGIC &&
+        (header->version < OLDEST_STORAGE_VERSION || header->version > STORAGE_VERSION) &&
         (header->version ^ header->inverted_version) == PG_UINT16_MAX)
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                errmsg("strata table \"%s\" has format version %d, but this release reads version %d",
-                       RelationGetRelationName(relation), header->version, STORAGE_VERSION),
+                errmsg("strata table \"%s\" has format version %d, but this release reads versions %d to %d",
+                       RelationGetRelationName(relation), header->version, OLDEST_STORAGE_VERSION,
+                       STORAGE_VERSION),
                 errhint("Install the release of strata that wrote the table, or a later one."));
 }
 
@@ -116,24 +121,75 @@ static void check_page(Relation relation, Buffer buffer, PageKind kind, uint64 o
         report_damage(relation, "Block %u has an invalid header", BufferGetBlockNumber(buffer));
     if (!checksum_matches(buffer))
         report_damage(relation, "Block %u fails its checksum", BufferGetBlockNumber(buffer));
-    if (stamp_of(buffer)->kind != kind || stamp_of(buffer)->owner != owner)
+    bool shared = kind == PAGE_STATES && page_kind(buffer) == PAGE_SHARED_STATES;
+    if (shared ? stamp_of(buffer)->owner != owner / GROUP_BLOCKS
+               : page_kind(buffer) != kind || stamp_of(buffer)->owner != owner)
         report_damage(relation, "Block %u belongs to something else", BufferGetBlockNumber(buffer));
 }
+
+#ifdef USE_ASSERT_CHECKING
+static Buffer last_locked[PAGE_KINDS]; /* by kind; it may hold any other page by now */
+
+static LWLock *content_lock(Buffer buffer)
+{
+    return BufferDescriptorGetContentLock(GetBufferDescriptor(buffer - 1));
+}
+
+bool page_is_locked_exclusively(Buffer buffer)
+{
+    return BufferIsValid(buffer) &&
+           (BufferIsLocal(buffer) || LWLockHeldByMeInMode(content_lock(buffer), LW_EXCLUSIVE));
+}
+
+static int lock_rank(PageKind kind)
+{
+    static const PageKind order[] = {PAGE_META,   PAGE_DIRECTORY, PAGE_GROUP,
+                                     PAGE_STATES, PAGE_TAIL,      PAGE_SPACE};
+    int rank = 0;
+    kind = kind == PAGE_SHARED_STATES ? PAGE_STATES : kind;
+    while (rank < (int)lengthof(order) && order[rank] != kind)
+        rank++;
+    return rank;
+}
+
+static bool keeps_lock_order(PageKind next)
+{
+    for (PageKind kind = PAGE_META; kind < lengthof(last_locked); kind++) {
+        Buffer buffer = last_locked[kind];
+        if (lock_rank(kind) > lock_rank(next) && buffer > InvalidBuffer &&
+            LWLockHeldByMe(content_lock(buffer)) &&
+            (page_kind(buffer) == kind || (kind == PAGE_STATES && page_kind(buffer) == PAGE_SHARED_STATES)))
+            return false;
+    }
+    return true;
+}
+#endif
 
 static void name_table(void *relation)
 {
     errcontext("reading strata table \"%s\"", RelationGetRelationName((Relation)relation));
 }
 
-Buffer page_lock_with(Relation relation, BlockNumber block, PageKind kind, uint64 owner, int mode,
-                      BufferAccessStrategy strategy)
+static Buffer read_and_lock(Relation relation, BlockNumber block, int mode, BufferAccessStrategy strategy)
 {
     ErrorContextCallback context = {.previous = error_context_stack, .callback = name_table, .arg = relation};
     error_context_stack = &context;
     Buffer buffer = ReadBufferExtended(relation, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
     error_context_stack = context.previous;
     LockBuffer(buffer, mode);
+    return buffer;
+}
+
+Buffer page_lock_with(Relation relation, BlockNumber block, PageKind kind, uint64 owner, int mode,
+                      BufferAccessStrategy strategy)
+{
+    Assert(CritSectionCount == 0);
+    Assert(keeps_lock_order(kind));
+    Buffer buffer = read_and_lock(relation, block, mode, strategy);
     check_page(relation, buffer, kind, owner);
+#ifdef USE_ASSERT_CHECKING
+    last_locked[kind] = buffer;
+#endif
     return buffer;
 }
 
@@ -142,13 +198,29 @@ Buffer page_lock(Relation relation, BlockNumber block, PageKind kind, uint64 own
     return page_lock_with(relation, block, kind, owner, mode, NULL);
 }
 
+XLogRecPtr page_lsn(Relation relation, BlockNumber block)
+{
+    Buffer buffer = read_and_lock(relation, block, BUFFER_LOCK_SHARE, NULL);
+    XLogRecPtr lsn = PageGetLSN(BufferGetPage(buffer));
+    UnlockReleaseBuffer(buffer);
+    return lsn;
+}
+
 Buffer page_lock_new(Relation relation, BlockNumber block, BufferAccessStrategy strategy)
 {
-    return ReadBufferExtended(relation, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK, strategy);
+    Assert(block != META_BLOCK);
+    Buffer buffer = ReadBufferExtended(relation, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK, strategy);
+#ifdef USE_ASSERT_CHECKING
+    /* A page that was still in shared buffers shows its former kind, and nobody can be waiting for it. */
+    for (PageKind kind = PAGE_META; kind < lengthof(last_locked); kind++)
+        last_locked[kind] = last_locked[kind] == buffer ? InvalidBuffer : last_locked[kind];
+#endif
+    return buffer;
 }
 
 void edit_begin(Relation relation)
 {
+    Assert(CritSectionCount == 0 && !RecoveryInProgress());
     edit.logged = RelationNeedsWAL(relation);
     edit.count = 0;
     START_CRIT_SECTION();
@@ -156,18 +228,21 @@ void edit_begin(Relation relation)
 
 static EditedPage *edited_page(Buffer buffer)
 {
+    Assert(CritSectionCount > 0 && page_is_locked_exclusively(buffer));
     for (int i = 0; i < edit.count; i++)
         if (edit.pages[i].buffer == buffer)
             return &edit.pages[i];
     Assert(edit.count < MAX_GENERIC_XLOG_PAGES);
     EditedPage *page = &edit.pages[edit.count++];
     page->buffer = buffer;
-    page->whole = false;
+    page->whole = page->grown = false;
     page->delta_size = 0;
     return page;
 }
 
-static void note_range(EditedPage *page, Size start, Size size)
+#define RANGE_HEAD_BYTES (2 * sizeof(uint16))
+
+static void note_range(EditedPage *page, Size start, const void *bytes, Size size)
 {
     uint16 range[2] = {start, size};
     if (page->delta_size + sizeof range + size > sizeof page->delta)
@@ -175,27 +250,55 @@ static void note_range(EditedPage *page, Size start, Size size)
     if (page->whole || !edit.logged)
         return;
     memcpy(page->delta + page->delta_size, range, sizeof range);
-    memcpy(page->delta + page->delta_size + sizeof range, BufferGetPage(page->buffer) + start, size);
+    memcpy(page->delta + page->delta_size + sizeof range, bytes, size);
     page->delta_size += sizeof range + size;
+}
+
+/* Leaves out the bytes that stay as they are, where that saves more than another range costs. */
+static void note_differences(EditedPage *page, Size start, const char *new, Size size)
+{
+    const char *old = BufferGetPage(page->buffer) + start;
+    for (Size at = 0; at < size && edit.logged && !page->whole; at++) {
+        if (old[at] == new[at])
+            continue;
+        Size first = at, end = at + 1;
+        for (at++; at < size && at <= end + RANGE_HEAD_BYTES; at++)
+            end = old[at] == new[at] ? end : at + 1;
+        note_range(page, start + first, new + first, end - first);
+        at--;
+    }
 }
 
 void edit_format(Buffer buffer, PageKind kind, uint64 owner, Size zeroed_size)
 {
     PageInit(BufferGetPage(buffer), BLCKSZ, 0);
-    ((PageHeader)BufferGetPage(buffer))->pd_lower = PAGE_BODY_START + zeroed_size;
+    ((PageHeader)BufferGetPage(buffer))->pd_lower = PAGE_BODY_START;
     *stamp_of(buffer) = (PageStamp){.kind = kind, .owner = owner};
     edited_page(buffer)->whole = true;
+    edit_grow(buffer, zeroed_size);
+}
+
+/* Redo keeps what lies past the body zero, so the new bytes need no WAL. */
+void edit_grow(Buffer buffer, Size body_size)
+{
+    Assert(body_size <= PAGE_BODY_SIZE);
+    Size present = page_body_size(buffer);
+    EditedPage *page = edited_page(buffer);
+    if (body_size <= present)
+        return;
+    if (!page->whole)
+        memset((char *)page_body(buffer) + present, 0, body_size - present);
+    ((PageHeader)BufferGetPage(buffer))->pd_lower = PAGE_BODY_START + body_size;
+    page->grown = true;
 }
 
 void edit_write(Buffer buffer, void *target, const void *source, Size size)
 {
-    Page page = BufferGetPage(buffer);
-    PageHeader header = (PageHeader)page;
-    Size start = (char *)target - page;
-    Assert(start >= PAGE_BODY_START && start <= header->pd_lower && start + size <= BLCKSZ);
+    Size start = (char *)target - BufferGetPage(buffer);
+    Assert(start >= PAGE_BODY_START && start + size <= BLCKSZ);
+    edit_grow(buffer, start + size - PAGE_BODY_START);
+    note_differences(edited_page(buffer), start, source, size);
     memcpy(target, source, size);
-    header->pd_lower = Max(header->pd_lower, start + size);
-    note_range(edited_page(buffer), start, size);
 }
 
 static void log_edit(void)
@@ -214,12 +317,18 @@ static void log_edit(void)
 
 void edit_finish(void)
 {
-    Size lower = offsetof(PageHeaderData, pd_lower);
+    Assert(edit.count > 0);
     for (int i = 0; i < edit.count; i++) {
         EditedPage *page = &edit.pages[i];
+        Assert(i == 0 ||
+               lock_rank(stamp_of(page[-1].buffer)->kind) <= lock_rank(stamp_of(page->buffer)->kind));
         stamp_of(page->buffer)->checksum = checksum_of(page->buffer);
         remember_verified(page->buffer);
-        note_range(page, lower, offsetof(PageHead, stamp.kind) - lower);
+        if (page->grown)
+            note_range(page, offsetof(PageHeaderData, pd_lower),
+                       &((PageHeader)BufferGetPage(page->buffer))->pd_lower, sizeof(LocationIndex));
+        note_range(page, offsetof(PageHead, stamp.checksum), &stamp_of(page->buffer)->checksum,
+                   sizeof(uint32));
         MarkBufferDirty(page->buffer);
     }
     if (edit.logged)
@@ -237,6 +346,7 @@ void page_write(Relation relation, Buffer buffer, void *target, const void *sour
 /* Generic records raise no conflicts. This btree record does nothing else, and touches no page. */
 void page_log_conflict(Relation relation, FullTransactionId horizon)
 {
+    Assert(CritSectionCount == 0);
     if (!RelationNeedsWAL(relation) || !XLogStandbyInfoActive())
         return;
     xl_btree_reuse_page record;

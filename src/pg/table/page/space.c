@@ -1,10 +1,15 @@
 /* The free list, and the file's growth. */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/pg_class.h"
 #include "pg/table/page/space.h"
+
+#define UPKEEP_LOCK_NUMBER 1
+#define PAGES_WIPED_AT_ONCE 32
 
 BlockNumber space_file_pages(Relation relation)
 {
@@ -22,8 +27,49 @@ void space_extend_file(Relation relation, BlockNumber pages)
     UnlockRelationForExtension(relation, ExclusiveLock);
 }
 
+static bool means_no_room(const ErrorData *error)
+{
+    return error->sqlerrcode == ERRCODE_DISK_FULL || error->saved_errno == EDQUOT ||
+           error->saved_errno == EFBIG;
+}
+
+/* The error needs no subtransaction: the storage manager holds no lock, pin or buffer while it extends a
+ * file. */
+static bool try_extend_with_zeros(Relation relation, BlockNumber first, BlockNumber count)
+{
+    MemoryContext memory = CurrentMemoryContext;
+    volatile bool extended = true;
+    PG_TRY();
+    {
+        extend_with_zeros(relation, first, count);
+    }
+    PG_CATCH();
+    {
+        MemoryContextSwitchTo(memory);
+        ErrorData *error = CopyErrorData();
+        if (!means_no_room(error))
+            PG_RE_THROW();
+        FlushErrorState();
+        FreeErrorData(error);
+        extended = false;
+    }
+    PG_END_TRY();
+    return extended;
+}
+
+bool space_try_extend_file(Relation relation, BlockNumber pages)
+{
+    Assert(no_page_is_locked());
+    LockRelationForExtension(relation, ExclusiveLock);
+    BlockNumber present = space_file_pages(relation);
+    bool extended = present >= pages || try_extend_with_zeros(relation, present, pages - present);
+    UnlockRelationForExtension(relation, ExclusiveLock);
+    return extended;
+}
+
 void space_begin_write(Relation relation)
 {
+    Assert(no_page_is_locked());
     LockPage(relation, SPACE_BLOCK, ShareLock);
 }
 
@@ -31,6 +77,46 @@ void space_end_write(Relation relation)
 {
     UnlockPage(relation, SPACE_BLOCK, ShareLock);
 }
+
+static LOCKTAG upkeep_tag(Oid relid)
+{
+    LOCKTAG tag;
+    SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationRelationId, relid, UPKEEP_LOCK_NUMBER);
+    return tag;
+}
+
+void upkeep_lock(Relation relation)
+{
+    LOCKTAG tag = upkeep_tag(RelationGetRelid(relation));
+    (void)LockAcquire(&tag, ExclusiveLock, false, false);
+}
+
+bool upkeep_try_lock(Oid relid)
+{
+    LOCKTAG tag = upkeep_tag(relid);
+    return LockAcquire(&tag, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
+}
+
+void upkeep_unlock(Relation relation)
+{
+    LOCKTAG tag = upkeep_tag(RelationGetRelid(relation));
+    LockRelease(&tag, ExclusiveLock, false);
+}
+
+#ifdef USE_ASSERT_CHECKING
+bool upkeep_is_locked(Relation relation)
+{
+    LOCKTAG tag = upkeep_tag(RelationGetRelid(relation));
+    return holds_lock(&tag, ExclusiveLock) || CheckRelationLockedByMe(relation, AccessExclusiveLock, false);
+}
+
+bool space_is_safe_from_sweep(Relation relation)
+{
+    LOCKTAG tag;
+    SET_LOCKTAG_PAGE(tag, MyDatabaseId, RelationGetRelid(relation), SPACE_BLOCK);
+    return holds_lock(&tag, ShareLock) || upkeep_is_locked(relation);
+}
+#endif
 
 static Size used_size(const SpacePage *space)
 {
@@ -95,8 +181,8 @@ static void release_retired(Relation relation, Buffer buffer, SpacePage *space)
     rewrite_space(relation, buffer, space);
 }
 
-/* Takes pages from the copy's free runs, noting which in `sources`. The last run must hold all that remains.
- */
+/* Takes pages from the copy's free runs, noting which in `sources`. The last run must hold all
+ * that remains. */
 static int take_free_pages(SpacePage *space, uint32 *wanted, PageRun *runs, int max_runs, int *sources)
 {
     int count = 0;
@@ -113,13 +199,16 @@ static int take_free_pages(SpacePage *space, uint32 *wanted, PageRun *runs, int 
     return count;
 }
 
-bool space_allocate(Relation relation, uint32 pages, BlockNumber limit, PageRun *runs, int max_runs)
+/* Returns where the runs would end, and takes them only if that is within `limit`. */
+static BlockNumber allocate_below(Relation relation, uint32 pages, BlockNumber limit, PageRun *runs,
+                                  int max_runs)
 {
     SpacePage space;
     int sources[BLOB_MAX_RUNS];
     Buffer buffer = lock_space(relation, &space);
     release_retired(relation, buffer, &space);
 
+    memset(runs, 0, max_runs * sizeof *runs);
     int reused = take_free_pages(&space, &pages, runs, max_runs, sources);
     if (pages > 0)
         runs[reused] = (PageRun){space.pages, pages};
@@ -139,25 +228,53 @@ bool space_allocate(Relation relation, uint32 pages, BlockNumber limit, PageRun 
         edit_finish();
     }
     UnlockReleaseBuffer(buffer);
-    if (end > limit)
-        return false;
-    /* Even a free page may lie past the end: a crash loses the growth that no record wrote to. */
-    space_extend_file(relation, end);
-    return true;
+    return end;
+}
+
+/*
+ * The file grows before pages are taken, so a full disk costs the free list nothing, and smaller requests can
+ * use what growth there was. Even a free page may lie past the end: a crash loses growth that no record wrote
+ * to.
+ */
+bool space_allocate(Relation relation, uint32 pages, BlockNumber limit, PageRun *runs, int max_runs)
+{
+    Assert(pages > 0 && max_runs > 0 && max_runs <= BLOB_MAX_RUNS);
+    Assert(limit == SPACE_NEEDED || no_page_is_locked());
+    for (;;) {
+        BlockNumber within = Min(limit, space_file_pages(relation));
+        BlockNumber end = allocate_below(relation, pages, within, runs, max_runs);
+        if (end <= within)
+            return true;
+        if (limit == SPACE_NEEDED)
+            space_extend_file(relation, end);
+        else if (end > limit || !space_try_extend_file(relation, end))
+            return false;
+    }
 }
 
 Buffer space_new_page(Relation relation)
 {
     PageRun run;
-    space_allocate(relation, 1, MaxBlockNumber, &run, 1);
+    space_allocate(relation, 1, SPACE_NEEDED, &run, 1);
     return page_lock_new(relation, run.start, NULL);
 }
 
 void space_read(Relation relation, SpacePage *copy)
 {
+    Assert(no_page_is_locked());
     LockPage(relation, SPACE_BLOCK, ExclusiveLock);
     UnlockReleaseBuffer(lock_space(relation, copy));
     UnlockPage(relation, SPACE_BLOCK, ExclusiveLock);
+}
+
+BlockNumber space_abandoned_pages(Relation relation)
+{
+    SpacePage space;
+    LockPage(relation, SPACE_BLOCK, ExclusiveLock);
+    BlockNumber file_pages = space_file_pages(relation);
+    UnlockReleaseBuffer(lock_space(relation, &space));
+    UnlockPage(relation, SPACE_BLOCK, ExclusiveLock);
+    return file_pages - Min(file_pages, space.pages);
 }
 
 bool space_release_retired(Relation relation)
@@ -169,8 +286,9 @@ bool space_release_retired(Relation relation)
     return space.retired_runs == 0;
 }
 
-void space_retire(Relation relation, PageRun *runs, int count)
+bool space_retire(Relation relation, PageRun *runs, int count)
 {
+    Assert(upkeep_is_locked(relation));
     SpacePage space;
     FullTransactionId now = ReadNextFullTransactionId();
     Buffer buffer = lock_space(relation, &space);
@@ -183,10 +301,41 @@ void space_retire(Relation relation, PageRun *runs, int count)
     memcpy(&space.runs[space.free_runs], runs, space.retired_runs * sizeof *runs);
     rewrite_space(relation, buffer, &space);
     UnlockReleaseBuffer(buffer);
+    return count <= MAX_FREE_RUNS - space.free_runs;
+}
+
+/* Nobody can take the pages while the space page is locked. Returns the page to go on from, or NO_PAGE. */
+static BlockNumber wipe_from(Relation relation, BlockNumber first)
+{
+    SpacePage space;
+    Buffer buffer = lock_space(relation, &space);
+    const PageRun *run = space.runs, *end = run + space.free_runs;
+    while (run < end && (run->count == 0 || run->start + run->count <= first))
+        run++;
+
+    BlockNumber block = run < end ? Max(first, run->start) : NO_PAGE, file_pages = space_file_pages(relation);
+    for (int i = 0; run < end && i < PAGES_WIPED_AT_ONCE && block < Min(run->start + run->count, file_pages);
+         i++) {
+        Buffer page = page_lock_new(relation, block++, NULL);
+        edit_begin(relation);
+        edit_format(page, PAGE_WIPED, 0, 0);
+        edit_finish();
+        UnlockReleaseBuffer(page);
+    }
+    UnlockReleaseBuffer(buffer);
+    return block < file_pages ? block : NO_PAGE;
+}
+
+void space_wipe_free(Relation relation)
+{
+    Assert(no_page_is_locked());
+    for (BlockNumber next = FIXED_PAGES; next != NO_PAGE; next = wipe_from(relation, next))
+        vacuum_pause();
 }
 
 void space_reset(Relation relation, BlockNumber pages, PageRun *runs, int count)
 {
+    Assert(CheckRelationLockedByMe(relation, AccessExclusiveLock, false));
     SpacePage space;
     Buffer buffer = lock_space(relation, &space);
     space.pages = pages;

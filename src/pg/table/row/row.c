@@ -1,15 +1,13 @@
 /* A state page is locked before its group's page is let go, so VACUUM cannot unlink it in between. */
 #include "postgres.h"
 
+#include "access/xact.h"
+
+#include "pg/table/mvcc/visibility.h"
 #include "pg/table/page/directory.h"
+#include "pg/table/page/states.h"
 #include "pg/table/row/row.h"
 #include "pg/table/segment/segment.h"
-#include "pg/table/mvcc/visibility.h"
-
-static RowState *stored_state(Buffer states, RowNumber number)
-{
-    return (RowState *)page_body(states) + number % BLOCK_ROWS;
-}
 
 /* An aborted claim stays until VACUUM, but its rows were never stored. */
 static bool is_claimed(const GroupHeader *header, uint32 offset)
@@ -24,7 +22,7 @@ static bool resolve_row(const GroupPage *group, Buffer states, Row *row)
     uint32 offset = row_offset(row->number);
     const SegmentEntry *segment = group_segment_at(group, offset);
     RowState inherited = {0};
-    row->state = BufferIsValid(states) ? *stored_state(states, row->number) : inherited;
+    row->state = states_get(states, offset);
     if (segment) {
         row->place = ROW_IN_SEGMENT;
         row->segment = *segment;
@@ -50,20 +48,13 @@ static bool check_position(Relation relation, Row *row)
     return row->position != NO_POSITION;
 }
 
-static Buffer lock_existing_states(Relation relation, Buffer group, RowNumber number, int mode)
-{
-    BlockNumber block = ((GroupPage *)page_body(group))->state_pages[row_offset(number) / BLOCK_ROWS];
-    return block == NO_PAGE ? InvalidBuffer
-                            : page_lock(relation, block, PAGE_STATES, state_page_owner(number), mode);
-}
-
 bool row_find(Relation relation, RowNumber number, Row *row)
 {
     Buffer group = group_lock(relation, row_group(number), BUFFER_LOCK_SHARE);
     if (!BufferIsValid(group))
         return false;
     row->number = number;
-    Buffer states = lock_existing_states(relation, group, number, BUFFER_LOCK_SHARE);
+    Buffer states = states_lock(relation, page_body(group), number, BUFFER_LOCK_SHARE);
     bool found = resolve_row(page_body(group), states, row);
     if (BufferIsValid(states))
         UnlockReleaseBuffer(states);
@@ -71,18 +62,33 @@ bool row_find(Relation relation, RowNumber number, Row *row)
     return found && check_position(relation, row);
 }
 
+/* Returns the group's page, and sets the row's state page; or returns InvalidBuffer. */
+static Buffer lock_for_change(Relation relation, Row *row)
+{
+    Buffer group = group_lock(relation, row_group(row->number), BUFFER_LOCK_SHARE);
+    if (!BufferIsValid(group))
+        return group;
+    row->states = states_lock(relation, page_body(group), row->number, BUFFER_LOCK_EXCLUSIVE);
+    if (BufferIsValid(row->states) && states_have_room(row->states))
+        return group;
+
+    if (BufferIsValid(row->states))
+        UnlockReleaseBuffer(row->states);
+    LockBuffer(group, BUFFER_LOCK_UNLOCK);
+    header_raise_version(relation);
+    LockBuffer(group, BUFFER_LOCK_EXCLUSIVE);
+    row->states = states_lock_with_room(relation, group, row->number);
+    return group;
+}
+
 bool row_open(Relation relation, RowNumber number, Row *row)
 {
-    Buffer group = group_lock(relation, row_group(number), BUFFER_LOCK_SHARE);
+    Assert(no_page_is_locked());
+    row->number = number;
+    Buffer group = lock_for_change(relation, row);
     if (!BufferIsValid(group))
         return false;
-    row->number = number;
-    row->states = lock_existing_states(relation, group, number, BUFFER_LOCK_EXCLUSIVE);
-    if (!BufferIsValid(row->states)) {
-        LockBuffer(group, BUFFER_LOCK_UNLOCK);
-        LockBuffer(group, BUFFER_LOCK_EXCLUSIVE);
-        row->states = group_lock_states(relation, group, number);
-    }
+
     bool found = resolve_row(page_body(group), row->states, row);
     UnlockReleaseBuffer(group);
     if (found && check_position(relation, row))
@@ -93,9 +99,9 @@ bool row_open(Relation relation, RowNumber number, Row *row)
 
 void row_close(Relation relation, Row *row, bool save)
 {
+    Assert(page_is_locked_exclusively(row->states));
     if (save)
-        page_write(relation, row->states, stored_state(row->states, row->number), &row->state,
-                   sizeof row->state);
+        states_put(relation, row->states, &(StateChange){row_offset(row->number), row->state});
     UnlockReleaseBuffer(row->states);
     row->states = InvalidBuffer;
 }
@@ -105,6 +111,7 @@ void row_kill(Relation relation, RowNumber number)
     Row row;
     if (!row_open(relation, number, &row))
         return;
+    Assert(TransactionIdIsCurrentTransactionId(row.state.xmin));
     row.state.flags |= ROW_DEAD;
     row_close(relation, &row, true);
 }

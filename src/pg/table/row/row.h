@@ -1,6 +1,6 @@
 /* Finds one row by its number: its state, and where its values lie. */
-#ifndef STRATA_STORAGE_ROW_H
-#define STRATA_STORAGE_ROW_H
+#ifndef STRATA_PG_TABLE_ROW_ROW_H
+#define STRATA_PG_TABLE_ROW_ROW_H
 
 #include "pg/table/segment/tail.h"
 
@@ -19,26 +19,22 @@ typedef struct Row {
     Buffer states; /* while the row is open */
 } Row;
 
-/* These return false if the row was never stored, or is marked dead. */
+/*
+ * False if the row was never stored, or is marked dead. None of the table's pages may be locked, and none
+ * stays so: the state is a copy, which a writer may outdate at once.
+ */
 bool row_find(Relation relation, RowNumber number, Row *row);
-/* Keeps the state page locked exclusively until row_close(), which first stores the state if `save`. */
+
+/*
+ * The same, but on success it keeps the state page locked exclusively until row_close(), which first stores
+ * the state if `save`. In between, the caller must not wait or look up another row. It makes the state page
+ * if need be, and so can fail on a full disk.
+ */
 bool row_open(Relation relation, RowNumber number, Row *row);
 void row_close(Relation relation, Row *row, bool save);
 
 /* Marks a row that this transaction has inserted as dead to everyone. */
 void row_kill(Relation relation, RowNumber number);
-
-static inline RowNumber state_successor(const RowState *state)
-{
-    return (RowNumber)state->successor_high << 32 | state->successor_low;
-}
-
-static inline void state_set_successor(RowState *state, RowNumber successor)
-{
-    state->flags |= ROW_HAS_SUCCESSOR;
-    state->successor_low = (uint32)successor;
-    state->successor_high = successor >> 32;
-}
 
 static inline TailItem state_tail_item(const RowState *state)
 {

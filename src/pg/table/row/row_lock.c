@@ -61,7 +61,7 @@ static TM_Result describe_change(const Row *row, TransactionId updater, TM_Failu
 static TM_Result judge_insert(const RowRequest *request)
 {
     const RowState *state = &request->row.state;
-    XactOutcome insert = xact_outcome(state->xmin);
+    XactOutcome insert = xact_outcome(state_xmin(state));
     if (request->is_later_version)
         return insert == OUTCOME_ABORTED ? TM_Invisible : TM_Ok;
     bool visible = insert == OUTCOME_COMMITTED || (insert == OUTCOME_MINE && state->cmin < request->command);
@@ -108,6 +108,7 @@ static XLTW_Oper operation_of(const RowRequest *request)
 /* Returns false if the policy forbids the wait. */
 static bool wait_for(RowRequest *request, Blocker blocker)
 {
+    Assert(no_page_is_locked());
     Relation relation = request->relation;
     ItemPointerData tid = row_tid(request->number);
     if (request->wait_policy != LockWaitBlock) {
@@ -182,6 +183,7 @@ static bool holds_enough(const RowRequest *request)
 
 bool row_request_grant(RowRequest *request)
 {
+    Assert(page_is_locked_exclusively(request->row.states));
     if (holds_enough(request))
         return false;
     MultiXactMember *holders = palloc((request->holder_count + 1) * sizeof *holders);
@@ -199,6 +201,7 @@ bool row_request_grant(RowRequest *request)
 
 void row_request_end(RowRequest *request)
 {
+    Assert(!BufferIsValid(request->row.states));
     ItemPointerData tid = row_tid(request->number);
     if (request->queued)
         UnlockTuple(request->relation, &tid, queue_mode[mode_of_status[request->status]]);
@@ -208,6 +211,7 @@ void row_request_end(RowRequest *request)
 
 RowRequest row_request_start(Relation relation, RowNumber number, CommandId command, MultiXactStatus status)
 {
+    Assert(no_page_is_locked());
     /* Both must be settled before a page is locked, and before anyone can put us in a multixact. */
     GetCurrentTransactionId();
     MultiXactIdSetOldestMember();

@@ -1,9 +1,9 @@
 /* Row locks. As in a heap, xmax names the holders, through a multixact when there are several. */
-#ifndef STRATA_STORAGE_ROW_LOCK_H
-#define STRATA_STORAGE_ROW_LOCK_H
+#ifndef STRATA_PG_TABLE_ROW_ROW_LOCK_H
+#define STRATA_PG_TABLE_ROW_ROW_LOCK_H
 
-#include "pg/table/row/row.h"
 #include "pg/table/mvcc/visibility.h"
+#include "pg/table/row/row.h"
 
 typedef struct RowRequest {
     Relation relation;
@@ -21,6 +21,7 @@ typedef struct RowRequest {
     int holder_count;
 } RowRequest;
 
+/* Assigns the transaction an xid. No page may be locked. */
 RowRequest row_request_start(Relation relation, RowNumber number, CommandId command, MultiXactStatus status);
 
 /*
@@ -29,12 +30,19 @@ RowRequest row_request_start(Relation relation, RowNumber number, CommandId comm
  */
 TM_Result row_request_await(RowRequest *request, TM_FailureData *failure);
 
-/* Adds this transaction to the open row's holders. Returns whether the state changed. */
+/*
+ * Adds this transaction to the open row's holders, in the request's copy, for row_close() to store. Returns
+ * whether the state changed.
+ */
 bool row_request_grant(RowRequest *request);
 
+/* Gives up the place in the queue and frees the holders. The row is closed. An abort does this by itself. */
 void row_request_end(RowRequest *request);
 
-/* Lets the holders that the request found also hold the row's new version, for key share. */
+/*
+ * Lets the holders that the request found also hold the row's new version, for key share. The request's own
+ * row is closed, and the request has not ended.
+ */
 void row_request_pass_locks(const RowRequest *request, RowNumber successor);
 
 /* Locks one version, and for key share the later ones too. */

@@ -3,12 +3,14 @@
 
 #include "access/parallel.h"
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
-#include "pg/table/page/directory.h"
-#include "pg/table/segment/segment.h"
-#include "pg/table/row/slot.h"
 #include "pg/table/mvcc/visibility.h"
+#include "pg/table/page/directory.h"
+#include "pg/table/page/states.h"
+#include "pg/table/row/slot.h"
 #include "pg/table/row/visible_group.h"
+#include "pg/table/segment/segment.h"
 
 typedef struct Judge {
     VisibleGroup *group;
@@ -17,13 +19,21 @@ typedef struct Judge {
     uint32 tail_capacity;
 } Judge;
 
+static void note_writer(VisibleGroup *group, TransactionId xid)
+{
+    if (TransactionIdIsNormal(xid) && TransactionIdFollows(xid, group->newest_writer))
+        group->newest_writer = xid;
+}
+
 static bool judge_rows(const Judge *judge, const RowState *state, uint32 rows)
 {
     bool visible = state_is_visible(state, judge->snapshot);
+    note_writer(judge->group, state_xmin(state));
+    note_writer(judge->group, state_updater(state));
     if (judge->check_conflicts)
         state_check_conflict_out(state, visible, judge->group->relation, judge->snapshot);
     if (!visible && !(state->flags & ROW_DEAD) &&
-        (TransactionIdIsValid(state->xmax) || xact_outcome(state->xmin) == OUTCOME_ABORTED))
+        (TransactionIdIsValid(state->xmax) || xact_outcome(state_xmin(state)) == OUTCOME_ABORTED))
         judge->group->dead_rows += rows;
     return visible;
 }
@@ -80,17 +90,10 @@ static void add_tail_row(Judge *judge, uint32 offset, const RowState *state)
         .offset = offset, .place = state->tail_page, .tail_item = state->tail_item, .segment = IN_TAIL};
 }
 
-static void judge_block(Judge *judge, uint32 block)
+static void judge_own_states(Judge *judge, uint32 block, const RowState *states)
 {
     VisibleGroup *group = judge->group;
-    RowState states[BLOCK_ROWS];
     uint32 first = block * BLOCK_ROWS;
-    CHECK_FOR_INTERRUPTS();
-    Buffer buffer = page_lock(group->relation, group->page.state_pages[block], PAGE_STATES,
-                              state_page_owner(row_number(group->number, first)), BUFFER_LOCK_SHARE);
-    memcpy(states, page_body(buffer), sizeof states);
-    UnlockReleaseBuffer(buffer);
-
     for (uint32 i = 0; i < BLOCK_ROWS && first + i < group->page.header.next_offset; i++) {
         if (!TransactionIdIsValid(states[i].xmin))
             continue;
@@ -101,6 +104,56 @@ static void judge_block(Judge *judge, uint32 block)
         else if (visible && states[i].tail_page != NO_PAGE)
             add_tail_row(judge, first + i, &states[i]);
     }
+}
+
+/* The page may have taken on blocks since the group's was copied. */
+static void judge_shared_states(Judge *judge, BlockNumber page, const SharedStates *list)
+{
+    VisibleGroup *group = judge->group;
+    for (const SharedState *entry = list->entries; entry < list->entries + list->count; entry++) {
+        if (entry->rows == 0 || group->page.state_pages[shared_state_block(entry)] != page)
+            continue;
+        RowState state = shared_state_get(entry);
+        bool visible = judge_rows(judge, &state, pg_popcount32(entry->rows));
+        for (uint32 rows = entry->rows; rows;) {
+            uint32 offset = shared_state_take(entry, &rows);
+            const SegmentEntry *segment = group_segment_at(&group->page, offset);
+            if (segment)
+                correct_mask(group, segment, offset, visible);
+        }
+    }
+}
+
+/* Returns whether the block's page is shared. */
+static bool judge_state_page(Judge *judge, uint32 block)
+{
+    VisibleGroup *group = judge->group;
+    RowState own[BLOCK_ROWS];
+    SharedStates list;
+    CHECK_FOR_INTERRUPTS();
+    Buffer buffer = states_lock(group->relation, &group->page, row_number(group->number, block * BLOCK_ROWS),
+                                BUFFER_LOCK_SHARE);
+    bool shared = states_are_shared(buffer);
+    if (shared)
+        shared_states_copy(buffer, &list);
+    else
+        states_get_block(buffer, block, own);
+    UnlockReleaseBuffer(buffer);
+
+    if (shared)
+        judge_shared_states(judge, group->page.state_pages[block], &list);
+    else
+        judge_own_states(judge, block, own);
+    return shared;
+}
+
+static void judge_states(Judge *judge)
+{
+    BlockNumber left[GROUP_BLOCKS];
+    memcpy(left, judge->group->page.state_pages, sizeof left);
+    for (uint32 block = 0; block < GROUP_BLOCKS; block++)
+        if (left[block] != NO_PAGE && judge_state_page(judge, block))
+            states_repoint(left, left[block], NO_PAGE);
 }
 
 VisibleGroup *visible_group_load(Relation relation, uint32 number, Snapshot snapshot, bool check_conflicts)
@@ -115,6 +168,7 @@ VisibleGroup *visible_group_load(Relation relation, uint32 number, Snapshot snap
     group->number = number;
     group->tail = NULL;
     group->tail_count = 0;
+    group->newest_writer = InvalidTransactionId;
     group->dead_rows = 0;
     memset(group->segments, 0, segments * sizeof *group->segments);
 
@@ -122,9 +176,7 @@ VisibleGroup *visible_group_load(Relation relation, uint32 number, Snapshot snap
     judge_claim(&judge);
     for (uint32 i = 0; i < segments; i++)
         judge_segment(&judge, i);
-    for (uint32 block = 0; block < GROUP_BLOCKS; block++)
-        if (group->page.state_pages[block] != NO_PAGE)
-            judge_block(&judge, block);
+    judge_states(&judge);
     for (uint32 i = 0; i < segments; i++)
         if (group->segments[i].count == 0 || group->segments[i].count == group->page.segments[i].rows)
             group->segments[i].mask = NULL;
@@ -161,6 +213,8 @@ static GroupRow *list_segment_rows(VisibleGroup *group, uint32 index, uint32 fir
 
 uint32 visible_group_list(VisibleGroup *group, uint32 first, uint32 end, GroupRow *rows)
 {
+    Assert(first <= end);
+    Assert(GetMemoryChunkContext(group) == CurrentMemoryContext);
     GroupRow *out = rows;
     uint32 tail = group_rows_search(group->tail, group->tail_count, first);
     uint32 tail_end = group_rows_search(group->tail, group->tail_count, end);
@@ -197,9 +251,10 @@ uint32 group_rows_search(const GroupRow *rows, uint32 count, uint32 offset)
 void visible_group_store(const VisibleGroup *group, const GroupRow *row, const bool *wanted, bool in_order,
                          TupleTableSlot *slot)
 {
+    Assert(row->segment == IN_TAIL || row->segment < group->page.header.segment_count);
     RowNumber number = row_number(group->number, row->offset);
     if (row->segment == IN_TAIL)
-        slot_store_tail_row(slot, group->relation, number, group_row_item(row));
+        slot_store_tail_row(slot, group->relation, number, group_row_item(row), wanted);
     else
         slot_store_segment_row(slot, group->relation, number, &group->page.segments[row->segment], row->place,
                                (ReadPattern){wanted, in_order});

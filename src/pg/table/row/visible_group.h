@@ -2,8 +2,8 @@
  * The rows of one group that a snapshot sees. A row never leaves its group, so groups can be read one at a
  * time, by any worker, whatever VACUUM does in between.
  */
-#ifndef STRATA_STORAGE_VISIBLE_GROUP_H
-#define STRATA_STORAGE_VISIBLE_GROUP_H
+#ifndef STRATA_PG_TABLE_ROW_VISIBLE_GROUP_H
+#define STRATA_PG_TABLE_ROW_VISIBLE_GROUP_H
 
 #include "utils/snapshot.h"
 
@@ -36,16 +36,23 @@ typedef struct VisibleGroup {
     SegmentRows segments[GROUP_MAX_SEGMENTS];
     GroupRow *tail; /* in row order */
     uint32 tail_count;
-    uint64 dead_rows; /* that VACUUM has yet to see */
+    TransactionId newest_writer; /* of those whose outcome mattered, or InvalidTransactionId */
+    uint64 dead_rows;            /* that VACUUM has yet to see */
 } VisibleGroup;
 
-/* Palloc'd, or NULL if the group does not exist. Rows that are still in a loader are left out. */
+/*
+ * NULL if the group does not exist. The result is many pieces of CurrentMemoryContext, freed only with it,
+ * and holds no pin. Rows that are still in a loader are left out. With `check_conflicts` it reports to
+ * SERIALIZABLE, and the caller has taken its predicate lock already.
+ */
 VisibleGroup *visible_group_load(Relation relation, uint32 number, Snapshot snapshot, bool check_conflicts);
 
 uint32 visible_group_count(const VisibleGroup *group);
 
-/* Lists the rows from offset `first` to `end` in row order, and returns how many there are. Call it in the
- * memory context that the group was loaded in. */
+/*
+ * Lists the rows from offset `first` to `end` in row order, and returns how many there are. `rows` has room
+ * for them all. Call it in the memory context that the group was loaded in.
+ */
 uint32 visible_group_list(VisibleGroup *group, uint32 first, uint32 end, GroupRow *rows);
 
 /* Lists all visible_group_count() rows, in palloc'd memory. */

@@ -3,8 +3,8 @@
 
 #include "miscadmin.h"
 
-#include "pg/table/segment/callbacks.h"
-#include "pg/table/segment/fetch.h"
+#include "pg/table/scan/bitmap_scan.h"
+#include "pg/table/scan/fetch.h"
 #include "pg/table/scan/prefetch_guard.h"
 #include "pg/table/scan/scan.h"
 
@@ -23,7 +23,8 @@ static bool next_in_block(GroupScan *scan, TupleTableSlot *slot)
     while (scan->block_index < scan->block_rows) {
         ItemPointerData tid;
         ItemPointerSet(&tid, scan->block, scan->block_offsets[scan->block_index++]);
-        if (fetch_row(scan->base.rs_rd, &tid, scan->base.rs_snapshot, slot, NULL)) {
+        if (sealed_rows_fetch(&scan->sealed, scan->base.rs_rd, &tid, scan->base.rs_snapshot, slot) ||
+            fetch_row(scan->base.rs_rd, &tid, scan->base.rs_snapshot, slot, NULL)) {
             pgstat_count_heap_fetch(scan->base.rs_rd);
             return true;
         }

@@ -7,12 +7,18 @@
 #include "storage/lmgr.h"
 #include "storage/predicate.h"
 
-#include "pg/table/segment/callbacks.h"
-#include "pg/table/page/directory.h"
-#include "pg/table/segment/fetch.h"
-#include "pg/table/segment/loader.h"
-#include "pg/table/row/slot.h"
 #include "pg/table/mvcc/visibility.h"
+#include "pg/table/page/directory.h"
+#include "pg/table/row/marked_rows.h"
+#include "pg/table/row/slot.h"
+#include "pg/table/scan/fetch.h"
+#include "pg/table/scan/sealed_rows.h"
+#include "pg/table/segment/loader.h"
+
+typedef struct IndexFetch {
+    IndexFetchTableData base;
+    SealedRows sealed;
+} IndexFetch;
 
 static bool find_by_tid(Relation relation, ItemPointer tid, Row *row)
 {
@@ -32,7 +38,7 @@ static bool find_visible(Relation relation, ItemPointer tid, Snapshot snapshot, 
     bool found = find_by_tid(relation, tid, row);
     bool visible = found && state_is_visible(&row->state, snapshot);
     if (visible && IsolationIsSerializable() && IsMVCCSnapshot(snapshot)) {
-        PredicateLockTID(relation, tid, snapshot, row->state.xmin);
+        PredicateLockTID(relation, tid, snapshot, state_xmin(&row->state));
         visible = found = find_by_tid(relation, tid, row);
     }
     if (found)
@@ -64,6 +70,8 @@ bool fetch_row(Relation relation, ItemPointer tid, Snapshot snapshot, TupleTable
 {
     Row row;
     ItemPointerData wanted = *tid;
+    if (snapshot->snapshot_type == SNAPSHOT_ANY && !all_dead && marked_row_fetch(relation, &wanted, slot))
+        return true;
     do {
         if (!find_visible(relation, &wanted, snapshot, &row, all_dead))
             return false;
@@ -74,9 +82,12 @@ bool fetch_row(Relation relation, ItemPointer tid, Snapshot snapshot, TupleTable
 
 static IndexFetchTableData *begin_index_fetch(Relation relation)
 {
-    IndexFetchTableData *fetch = palloc0(sizeof *fetch);
-    fetch->rel = relation;
-    return fetch;
+    /* The metapage may turn the snapshot away, and an index that lacks its rows would not lead there. */
+    if (TransactionStartedDuringRecovery())
+        header_read(relation);
+    IndexFetch *fetch = palloc(sizeof *fetch);
+    *fetch = (IndexFetch){.base.rel = relation, .sealed.parent = CurrentMemoryContext};
+    return &fetch->base;
 }
 
 static void reset_index_fetch(IndexFetchTableData *fetch)
@@ -85,6 +96,7 @@ static void reset_index_fetch(IndexFetchTableData *fetch)
 
 static void end_index_fetch(IndexFetchTableData *fetch)
 {
+    sealed_rows_free(&((IndexFetch *)fetch)->sealed);
     pfree(fetch);
 }
 
@@ -92,7 +104,12 @@ static bool fetch_for_index(IndexFetchTableData *fetch, ItemPointer tid, Snapsho
                             TupleTableSlot *slot, bool *call_again, bool *all_dead)
 {
     *call_again = false;
-    return fetch_row(fetch->rel, tid, snapshot, slot, all_dead);
+    if (all_dead)
+        *all_dead = false;
+    if (snapshot->snapshot_type == SNAPSHOT_DIRTY && marked_row_was_last(fetch->rel, tid))
+        return false;
+    return sealed_rows_fetch(&((IndexFetch *)fetch)->sealed, fetch->rel, tid, snapshot, slot) ||
+           fetch_row(fetch->rel, tid, snapshot, slot, all_dead);
 }
 
 static bool fetch_version(Relation relation, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot)

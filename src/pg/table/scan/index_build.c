@@ -12,9 +12,9 @@
 #include "utils/snapmgr.h"
 #include "utils/tuplesort.h"
 
-#include "pg/table/segment/callbacks.h"
-#include "pg/table/scan/scan.h"
 #include "pg/table/mvcc/visibility.h"
+#include "pg/table/scan/index_build.h"
+#include "pg/table/scan/scan.h"
 
 typedef struct IndexFeed {
     TableScanDesc scan;

@@ -4,8 +4,8 @@
 
 #include "nodes/nodeFuncs.h"
 
+#include "pg/table/page/access_method.h"
 #include "pg/table/page/compat.h"
-#include "pg/table/segment/handler.h"
 #include "pg/table/scan/prefetch_guard.h"
 
 #ifdef BITMAP_SCANS_ITERATE

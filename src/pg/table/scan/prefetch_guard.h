@@ -2,8 +2,8 @@
  * Before PostgreSQL 18, a bitmap scan's executor node prefetches TID blocks as if they were pages, and fails
  * on those that lie far past the file's end. Only the node itself can be told not to.
  */
-#ifndef STRATA_STORAGE_PREFETCH_GUARD_H
-#define STRATA_STORAGE_PREFETCH_GUARD_H
+#ifndef STRATA_PG_TABLE_SCAN_PREFETCH_GUARD_H
+#define STRATA_PG_TABLE_SCAN_PREFETCH_GUARD_H
 
 #include "executor/execdesc.h"
 

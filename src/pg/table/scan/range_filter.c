@@ -2,7 +2,8 @@
 #include "postgres.h"
 
 #include "pg/table/column/column_form.h"
-#include "pg/table/segment/range_filter.h"
+#include "pg/table/scan/range_filter.h"
+#include "pg/table/segment/annex.h"
 #include "pg/table/segment/segment.h"
 
 typedef enum Overlap {
@@ -18,8 +19,8 @@ typedef struct ChunkRange {
     i128 max;
 } ChunkRange;
 
-/* Gives the nearest code on the range's side of the bound: `inward` is 1 for a lower bound, -1 for an upper.
- */
+/* Gives the nearest code on the range's side of the bound: `inward` is 1 for a lower bound, -1 for
+ * an upper. */
 static i128 rescale_bound(i64 bound, int from, int to, int inward)
 {
     i128 code;
@@ -37,8 +38,8 @@ static Overlap compare_with_chunk(const Segment *segment, const ColumnRange *ran
 {
     const ChunkEntry *chunk = &out->chunk;
     Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(segment->blob.relation), range->attnum - 1);
-    if (!segment_chunk_entry(segment, range->attnum - 1, &out->chunk) || chunk->kind != CHUNK_CODES ||
-        chunk->form != column_form_of(attribute))
+    if (column_range_is_text(range) || !segment_chunk_entry(segment, range->attnum - 1, &out->chunk) ||
+        chunk->kind != CHUNK_CODES || chunk->form != column_form_of(attribute))
         return OVERLAP_ALL;
     out->min = rescale_bound(range->min, range->scale, chunk->scale, 1);
     out->max = rescale_bound(range->max, range->scale, chunk->scale, -1);
@@ -66,11 +67,42 @@ static void narrow_mask(const Segment *segment, const ChunkRange *range, u32 *ma
     pfree(chunk);
 }
 
-static bool is_ruled_out(const Segment *segment, const ColumnRange *ranges, int count)
+void column_range_set_text(ColumnRange *range, const char *bytes, Size size, bool as_min, bool as_max)
 {
-    ChunkRange range;
-    for (int i = 0; i < count; i++)
-        if (compare_with_chunk(segment, &ranges[i], &range) == OVERLAP_NONE)
+    range->has_text_min = as_min;
+    range->has_text_max = as_max;
+    range->text_min = range->text_max = text_bound_of(bytes, size);
+    range->text_hash = as_min && as_max ? annex_hash_bytes(bytes, size) : 0;
+}
+
+static bool strings_are_ruled_out(const Segment *segment, const ColumnRange *range)
+{
+    ChunkEntry chunk;
+    if (!segment_chunk_entry(segment, range->attnum - 1, &chunk) || chunk.form != FORM_BYTES)
+        return false;
+    ChunkAnnex annex = annex_read(segment, &chunk);
+    if (!annex.has_bounds)
+        return chunk.nulls == segment->entry.rows;
+    return (range->has_text_min && text_bound_compare(&range->text_min, &annex.max) > 0) ||
+           (range->has_text_max && text_bound_compare(&range->text_max, &annex.min) < 0) ||
+           (range->text_hash != 0 && !annex_may_hold(segment, &chunk, &annex, range->text_hash));
+}
+
+static bool codes_are_ruled_out(const Segment *segment, const ColumnRange *range)
+{
+    ChunkRange own;
+    Overlap overlap = compare_with_chunk(segment, range, &own);
+    if (overlap != OVERLAP_SOME || own.min != own.max)
+        return overlap == OVERLAP_NONE;
+    ChunkAnnex annex = annex_read(segment, &own.chunk);
+    return !annex_may_hold(segment, &own.chunk, &annex, annex_hash_code((i64)own.min));
+}
+
+bool range_filter_rules_out(const Segment *segment, const ColumnRange *ranges, int count)
+{
+    for (const ColumnRange *range = ranges; range < ranges + count; range++)
+        if (column_range_is_text(range) ? strings_are_ruled_out(segment, range)
+                                        : codes_are_ruled_out(segment, range))
             return true;
     return false;
 }
@@ -95,7 +127,7 @@ void range_filter_apply(VisibleGroup *group, const ColumnRange *ranges, int coun
         uint32 visible = rows->count;
         if (visible > 0 && count > 0) {
             Segment segment = segment_open(group->relation, &group->page.segments[i]);
-            if (is_ruled_out(&segment, ranges, count)) {
+            if (range_filter_rules_out(&segment, ranges, count)) {
                 rows->count = 0;
                 counters->segments_skipped++;
                 continue;

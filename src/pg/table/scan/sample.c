@@ -11,10 +11,10 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
-#include "pg/table/segment/callbacks.h"
 #include "pg/table/page/directory.h"
-#include "pg/table/scan/scan.h"
 #include "pg/table/page/space.h"
+#include "pg/table/scan/sample.h"
+#include "pg/table/scan/scan.h"
 
 #define ROWS_PER_STATISTICS_TARGET 300
 #define OVERSAMPLING 1.25

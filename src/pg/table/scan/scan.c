@@ -6,13 +6,13 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "pg/table/segment/callbacks.h"
-#include "pg/table/page/directory.h"
-#include "pg/table/segment/loader.h"
-#include "pg/table/segment/range_filter.h"
-#include "pg/table/scan/scan.h"
-#include "pg/table/row/slot.h"
 #include "pg/table/mvcc/visibility.h"
+#include "pg/table/page/access_method.h"
+#include "pg/table/page/directory.h"
+#include "pg/table/row/slot.h"
+#include "pg/table/scan/range_filter.h"
+#include "pg/table/scan/scan.h"
+#include "pg/table/segment/loader.h"
 
 #define WHOLE_TABLE_SCANS (SO_TYPE_SEQSCAN | SO_TYPE_SAMPLESCAN | SO_TYPE_TIDRANGESCAN)
 
@@ -48,6 +48,7 @@ static TableScanDesc begin_scan(Relation relation, Snapshot snapshot, int key_co
     scan->base.rs_parallel = shared;
     scan->memory = AllocSetContextCreate(CurrentMemoryContext, "strata scan", ALLOCSET_SMALL_SIZES);
     scan->group_memory = AllocSetContextCreate(scan->memory, "strata group", ALLOCSET_DEFAULT_SIZES);
+    scan->sealed.parent = scan->memory;
     scan->end_row = PG_UINT64_MAX;
     start_scan(scan);
     return &scan->base;
@@ -81,6 +82,7 @@ static bool *flag_columns(TableScanDesc scan, const Bitmapset *attnums)
 
 void table_scan_set_columns(TableScanDesc base, const Bitmapset *attnums, const Bitmapset *later)
 {
+    Assert(relation_is_strata(base->rs_rd) && !((GroupScan *)base)->loaded);
     GroupScan *scan = (GroupScan *)base;
     scan->wanted = flag_columns(base, attnums);
     scan->wanted_later = bms_is_subset(later, attnums) ? NULL : flag_columns(base, bms_union(attnums, later));
@@ -95,6 +97,7 @@ void table_scan_complete_row(TableScanDesc base, TupleTableSlot *slot)
 
 void table_scan_set_ranges(TableScanDesc base, const ColumnRange *ranges, int count)
 {
+    Assert(relation_is_strata(base->rs_rd));
     GroupScan *scan = (GroupScan *)base;
     ColumnRange *copy = MemoryContextAlloc(scan->memory, count * sizeof *copy);
     for (int i = 0; i < count; i++)
@@ -129,6 +132,7 @@ void scan_load_group(GroupScan *scan, uint32 number, Snapshot snapshot)
 
 void scan_list_rows(GroupScan *scan, uint32 first, uint32 end)
 {
+    Assert(scan->loaded && end <= first + WINDOW_ROWS);
     if (!scan->rows)
         scan->rows = MemoryContextAlloc(scan->memory, WINDOW_ROWS * sizeof *scan->rows);
     MemoryContext caller = MemoryContextSwitchTo(scan->group_memory);
@@ -193,6 +197,7 @@ static bool step_to_row(GroupScan *scan, int step)
 bool scan_row_state(TableScanDesc base, RowState *state)
 {
     GroupScan *scan = (GroupScan *)base;
+    Assert(scan->in_window && (uint64)scan->index < scan->row_count);
     const GroupRow *current = &scan->rows[scan->index];
     const GroupPage *page = &scan->group->page;
     if (page->state_pages[current->offset / BLOCK_ROWS] == NO_PAGE) {

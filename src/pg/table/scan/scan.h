@@ -1,9 +1,10 @@
 /* The state that all kinds of table scan share. */
-#ifndef STRATA_STORAGE_SCAN_H
-#define STRATA_STORAGE_SCAN_H
+#ifndef STRATA_PG_TABLE_SCAN_SCAN_H
+#define STRATA_PG_TABLE_SCAN_SCAN_H
 
-#include "pg/table/scan/table_scan.h"
 #include "pg/table/row/visible_group.h"
+#include "pg/table/scan/sealed_rows.h"
+#include "pg/table/scan/table_scan.h"
 
 /* Rows are listed for this many numbers at a time, so that a scan that stops early has done little. */
 #define WINDOW_ROWS TILE_ROWS
@@ -40,11 +41,12 @@ typedef struct GroupScan {
     int block_rows;
     int block_index;
     OffsetNumber block_offsets[BLOCK_ROWS];
+    SealedRows sealed;
     bool prefetch_stopped;
     AnalyzeSample *sample;
 } GroupScan;
 
-/* Sets scan->group, unless that is the loaded one. */
+/* Sets scan->group, unless that is the loaded one. It frees the group before, with all in group_memory. */
 void scan_load_group(GroupScan *scan, uint32 number, Snapshot snapshot);
 
 /* Lists the loaded group's rows from offset `first` to `end`, at most WINDOW_ROWS apart, in scan->rows. */
@@ -52,5 +54,7 @@ void scan_list_rows(GroupScan *scan, uint32 first, uint32 end);
 
 /* The state of the row that was returned last. False if VACUUM has marked it dead since. */
 bool scan_row_state(TableScanDesc scan, RowState *state);
+
+void scan_add_callbacks(TableAmRoutine *routine);
 
 #endif

@@ -1,9 +1,9 @@
 /* The segments and masks that a snapshot sees, remembered from one query to the next. */
-#ifndef STRATA_STORAGE_SEGMENT_LIST_H
-#define STRATA_STORAGE_SEGMENT_LIST_H
+#ifndef STRATA_PG_TABLE_SCAN_SEGMENT_LIST_H
+#define STRATA_PG_TABLE_SCAN_SEGMENT_LIST_H
 
-#include "pg/table/scan/table_snapshot.h"
 #include "pg/table/row/visible_group.h"
+#include "pg/table/scan/table_snapshot.h"
 
 typedef struct SegmentSource {
     SegmentEntry entry;
@@ -23,7 +23,14 @@ typedef struct SegmentList {
 
 void segment_list_init_module(void);
 
-/* The list lasts until CurrentMemoryContext is reset. */
+/*
+ * The list lasts until CurrentMemoryContext is reset, and other queries may share it. The caller has flushed
+ * its loader and taken its predicate lock. A remembered list names no reused page, since layout_version rises
+ * before any is given up.
+ */
 const SegmentList *segment_list_get(Relation relation, Snapshot snapshot);
+
+/* Some of a list's segments, as a list in CurrentMemoryContext that points into the other. */
+const SegmentList *segment_list_select(const SegmentList *whole, const bool *kept);
 
 #endif

@@ -11,9 +11,9 @@
 #include "pg/table/page/directory.h"
 #include "pg/table/segment/loader.h"
 #include "pg/table/segment/segment_builder.h"
+#include "pg/table/segment/sorted_load.h"
 
 #define ROWS_BEFORE_CLAIMING 128
-#define MIN_SEGMENT_ROWS 1024
 #define MIN_SEGMENT_BYTES ((Size)64 << 10)
 
 /* Over all tables. Arrays may hold as much again in reserve. */
@@ -30,6 +30,9 @@ typedef struct Loader {
     bool tail_only;
     bool fills_table; /* in bulk, from empty: however few, its rows are all there is to seal */
 
+    bool sought_order;
+    SortedLoad *sorted; /* or NULL */
+
     SegmentBuilder *builder; /* NULL without a claim */
     TupleDesc descriptor;    /* as it was when the rows came */
     uint32 group;
@@ -42,6 +45,7 @@ static HTAB *loaders;
 static Loader *last_loader;
 static Size pending_bytes;
 static int claims;
+static int sorts;
 static bool flushed_for_commit; /* another extension's callback may still insert */
 
 static Loader *find_loader(Oid relid)
@@ -63,7 +67,17 @@ static Loader *add_loader(Oid relid)
     return loader;
 }
 
-static void drop_rows(Loader *loader)
+static void drop_sorted_rows(Loader *loader)
+{
+    if (!loader->sorted)
+        return;
+    sorted_load_free(loader->sorted);
+    loader->sorted = NULL;
+    loader->sought_order = false;
+    sorts--;
+}
+
+static void drop_claimed_rows(Loader *loader)
 {
     if (!loader->builder)
         return;
@@ -77,6 +91,7 @@ static void drop_rows(Loader *loader)
 /* The claim is in WAL before any TID is handed out, so a crash cannot give the numbers to other rows. */
 static void claim_group(Loader *loader, Relation relation, TupleDesc descriptor)
 {
+    Assert(!loader->builder);
     SegmentBuilder *builder = segment_builder_create(descriptor, TopTransactionContext);
     MemoryContext caller = MemoryContextSwitchTo(builder->memory);
     loader->descriptor = CreateTupleDescCopy(descriptor);
@@ -100,14 +115,10 @@ static void claim_group(Loader *loader, Relation relation, TupleDesc descriptor)
 static void flush_to_tail(Loader *loader, Relation relation)
 {
     SegmentBuilder *builder = loader->builder;
+    Assert(builder->large_values == NIL);
     MemoryContext caller = MemoryContextSwitchTo(builder->memory);
-    Datum *values = palloc(builder->column_count * sizeof *values);
-    bool *nulls = palloc(builder->column_count * sizeof *nulls);
-    for (; loader->flushed_rows < builder->rows; loader->flushed_rows++) {
-        for (int i = 0; i < builder->column_count; i++)
-            values[i] = column_builder_value(&builder->columns[i], loader->flushed_rows, &nulls[i]);
-        tail_insert_claimed(relation, loader->group, loader->descriptor, values, nulls, loader->origin);
-    }
+    tail_insert_claimed(relation, loader->group, loader->descriptor, builder->columns, builder->rows,
+                        loader->origin, &loader->flushed_rows);
     MemoryContextSwitchTo(caller);
     header_add_rows(relation, builder->rows);
 
@@ -117,11 +128,12 @@ static void flush_to_tail(Loader *loader, Relation relation)
     UnlockReleaseBuffer(buffer);
 }
 
-static void flush_rows(Loader *loader, Relation relation)
+static void flush_claimed_rows(Loader *loader, Relation relation)
 {
     const SegmentBuilder *builder = loader->builder;
     if (!builder)
         return;
+    Assert(no_page_is_locked());
     bool small = builder->rows < MIN_SEGMENT_ROWS && builder->bytes < MIN_SEGMENT_BYTES;
     if (loader->flushed_rows > 0 || (small && !loader->wrote_segment && !loader->fills_table)) {
         flush_to_tail(loader, relation);
@@ -130,13 +142,27 @@ static void flush_rows(Loader *loader, Relation relation)
                                loader->origin.cmin);
         loader->wrote_segment = !small;
     }
-    drop_rows(loader);
+    drop_claimed_rows(loader);
+}
+
+static void drop_rows(Loader *loader)
+{
+    drop_claimed_rows(loader);
+    drop_sorted_rows(loader);
+}
+
+static void flush_rows(Loader *loader, Relation relation)
+{
+    flush_claimed_rows(loader, relation);
+    if (loader->sorted)
+        sorted_load_write(loader->sorted, relation, NULL, NULL);
+    drop_sorted_rows(loader);
 }
 
 /* A dropped table keeps its rows in memory, since a rollback to a savepoint may bring it back. */
 static void flush_by_oid(Loader *loader)
 {
-    Relation relation = loader->builder ? try_relation_open(loader->relid, NoLock) : NULL;
+    Relation relation = try_relation_open(loader->relid, NoLock);
     if (relation) {
         flush_rows(loader, relation);
         relation_close(relation, NoLock);
@@ -146,12 +172,12 @@ static void flush_by_oid(Loader *loader)
 /* Flushes the loaders of `command`, or of all if it is InvalidCommandId, that hold at least `bytes`. */
 static void flush_matching(CommandId command, Size bytes)
 {
-    if (claims == 0)
+    if (claims + sorts == 0)
         return;
     HASH_SEQ_STATUS status;
     hash_seq_init(&status, loaders);
     for (Loader *loader; (loader = hash_seq_search(&status));)
-        if (loader->builder && loader->builder->bytes >= bytes &&
+        if (((loader->builder && loader->builder->bytes >= bytes) || (loader->sorted && bytes == 0)) &&
             (command == InvalidCommandId || command == loader->origin.cmin))
             flush_by_oid(loader);
 }
@@ -168,7 +194,7 @@ void loader_flush_command(CommandId command)
 
 void loader_flush(Relation relation)
 {
-    Loader *loader = claims > 0 ? find_loader(RelationGetRelid(relation)) : NULL;
+    Loader *loader = claims + sorts > 0 ? find_loader(RelationGetRelid(relation)) : NULL;
     if (loader)
         flush_rows(loader, relation);
 }
@@ -180,10 +206,11 @@ void loader_discard(Relation relation)
         drop_rows(loader);
 }
 
-uint32 loader_pending_rows(Relation relation)
+uint64 loader_pending_rows(Relation relation)
 {
     const Loader *loader = find_loader(RelationGetRelid(relation));
-    return loader && loader->builder ? loader->builder->rows : 0;
+    return (loader && loader->builder ? loader->builder->rows : 0) +
+           (loader && loader->sorted ? sorted_load_rows(loader->sorted) : 0);
 }
 
 bool loader_holds(Relation relation, RowNumber number)
@@ -225,7 +252,7 @@ static RowNumber buffer_row(Loader *loader, Relation relation, TupleTableSlot *s
     pending_bytes += builder->bytes - bytes_before;
 
     if (offset + 1 == GROUP_ROWS || builder->bytes >= loader->byte_room)
-        flush_rows(loader, relation);
+        flush_claimed_rows(loader, relation);
     else if (pending_bytes > MIN_PENDING_LIMIT && pending_bytes > pending_limit())
         flush_matching(InvalidCommandId, pending_bytes / claims);
     return number;
@@ -248,22 +275,47 @@ static bool has_exclusion_constraint(Relation relation)
 }
 
 /* A table's first statement is taken for large, so that no tail is left if it is. */
+static bool looks_large(const Loader *loader, Relation relation, bool bulk)
+{
+    return bulk || loader->wrote_segment || loader->tail_rows >= ROWS_BEFORE_CLAIMING ||
+           header_read(relation).groups == 0;
+}
+
 static bool goes_to_tail(Loader *loader, Relation relation, bool bulk)
 {
-    if (!bulk && !loader->wrote_segment && loader->tail_rows < ROWS_BEFORE_CLAIMING &&
-        header_read(relation).groups > 0)
+    if (!looks_large(loader, relation, bulk))
         return true;
     loader->tail_only = loader->tail_only || flushed_for_commit || has_exclusion_constraint(relation);
     return loader->tail_only;
 }
 
-RowNumber loader_insert(Relation relation, TupleTableSlot *slot, RowOrigin origin, bool bulk, bool *in_tail)
+static bool is_sorting(Loader *loader, Relation relation, bool bulk)
 {
+    if (!loader->sought_order && !flushed_for_commit && looks_large(loader, relation, bulk)) {
+        header_note_writer(relation, GetTopFullTransactionId());
+        MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+        loader->sorted = sorted_load_begin(relation, loader->origin, TopTransactionResourceOwner, sorts);
+        MemoryContextSwitchTo(caller);
+        loader->sought_order = true;
+        sorts += loader->sorted != NULL;
+    }
+    return loader->sorted;
+}
+
+RowNumber loader_insert(Relation relation, TupleTableSlot *slot, RowOrigin origin, LoadHints hints,
+                        bool *in_tail)
+{
+    Assert(no_page_is_locked());
+    Assert(origin.speculative_token == 0);
     *in_tail = false;
     Loader *loader = loader_for(relation, origin);
+    if (hints.may_sort && is_sorting(loader, relation, hints.bulk)) {
+        sorted_load_add(loader->sorted, relation, slot, sorted_load_rows(loader->sorted));
+        return NO_ROW;
+    }
     if (!loader->builder) {
         header_note_writer(relation, GetTopFullTransactionId());
-        if (goes_to_tail(loader, relation, bulk)) {
+        if (goes_to_tail(loader, relation, hints.bulk)) {
             loader->tail_rows++;
             *in_tail = true;
             slot_getallattrs(slot);
@@ -271,9 +323,21 @@ RowNumber loader_insert(Relation relation, TupleTableSlot *slot, RowOrigin origi
                                origin);
         }
         claim_group(loader, relation, slot->tts_tupleDescriptor);
-        loader->fills_table = bulk && loader->group == 0 && loader->first_offset == 0;
+        loader->fills_table = hints.bulk && loader->group == 0 && loader->first_offset == 0;
     }
     return buffer_row(loader, relation, slot);
+}
+
+/* Subtransaction ids rise, so those from `first` on are its own and its children's. */
+static void drop_all_rows(SubTransactionId first)
+{
+    if (claims + sorts == 0)
+        return;
+    HASH_SEQ_STATUS status;
+    hash_seq_init(&status, loaders);
+    for (Loader *loader; (loader = hash_seq_search(&status));)
+        if (loader->subtransaction >= first)
+            drop_rows(loader);
 }
 
 static void end_transaction(XactEvent event, void *unused)
@@ -281,24 +345,19 @@ static void end_transaction(XactEvent event, void *unused)
     flushed_for_commit = event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE;
     if (flushed_for_commit) {
         loader_flush_all();
+        drop_all_rows(InvalidSubTransactionId);
         return;
     }
     loaders = NULL;
     last_loader = NULL;
     pending_bytes = 0;
-    claims = 0;
+    claims = sorts = 0;
 }
 
-/* Subtransaction ids rise, so those from the aborted one's on are its own and its children's. */
 static void end_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId parent, void *unused)
 {
-    if (event != SUBXACT_EVENT_ABORT_SUB || claims == 0)
-        return;
-    HASH_SEQ_STATUS status;
-    hash_seq_init(&status, loaders);
-    for (Loader *loader; (loader = hash_seq_search(&status));)
-        if (loader->subtransaction >= id)
-            drop_rows(loader);
+    if (event == SUBXACT_EVENT_ABORT_SUB)
+        drop_all_rows(id);
 }
 
 void loader_init_module(void)

@@ -9,13 +9,17 @@
 #include "utils/memutils.h"
 
 #include "common/format/chunk_cursor.h"
+#include "pg/table/column/column_builder.h"
 #include "pg/table/column/column_form.h"
-#include "pg/table/segment/segment_reader.h"
+#include "pg/table/segment/annex.h"
+#include "pg/table/segment/large_value.h"
+#include "pg/table/segment/open_segment.h"
 
 #define ROW_READ_COST_IN_BYTES 4096
 #define READS_BEFORE_OPENING 2
 #define BUSY_SHARE 16 /* a column is busy once one row in this many has been read */
 
+#define FIRST_MEMORY_BLOCK ((Size)1 << 17)
 #define MAX_MEMORY_BLOCK ((Size)1 << 20)
 #define NO_TILE PG_UINT32_MAX
 
@@ -30,86 +34,140 @@ typedef struct ColumnReader {
     ColumnAccess access;
     int16 length;
     uint64 reads; /* in this segment */
+    uint64 jumps; /* those of them that left the tile of the read before */
+    uint32 last_position;
     ChunkCursor *cursor;
     uint32 tile;
     i64 *tile_codes; /* only when reading in order */
     ChunkEntry entry;
     ChunkReader chunk;
+    LinkedValues linked;
     bool was_busy; /* in the segment before */
-    SegmentReader *owner;
+    OpenSegment *owner;
 } ColumnReader;
 
-struct SegmentReader {
+struct OpenSegment {
     TupleDesc descriptor;
-    MemoryContext chunks; /* made for the first segment */
+    MemoryContext chunks;
     bool in_order;
+    const Chunk *const *unstored; /* or NULL */
     Segment segment;
-    ColumnReader columns[FLEXIBLE_ARRAY_MEMBER];
+    ColumnReader columns[FLEXIBLE_ARRAY_MEMBER]; /* the descriptor's, then INSERTER_CHUNKS more */
 };
 
-SegmentReader *segment_reader_create(TupleDesc descriptor, MemoryContext parent)
+static bool is_busy(const OpenSegment *open, const ColumnReader *column)
 {
-    SegmentReader *reader =
-        MemoryContextAllocZero(parent, sizeof *reader + descriptor->natts * sizeof(ColumnReader));
-    reader->descriptor = descriptor;
-    return reader;
-}
-
-static bool is_busy(const SegmentReader *reader, const ColumnReader *column)
-{
-    return column->reads >= READS_BEFORE_OPENING + reader->segment.entry.rows / BUSY_SHARE;
+    return column->reads >= READS_BEFORE_OPENING + open->segment.entry.rows / BUSY_SHARE;
 }
 
 /* Cursors take many small pieces. From one large block, those come without a call to malloc or fresh pages.
- * A query may hold a reader for each of a thousand small partitions, so those start small. */
-static MemoryContext create_chunk_memory(SegmentReader *reader, const Segment *first)
+ * A query may read a thousand small partitions, so their segments start small. */
+OpenSegment *open_segment_create(TupleDesc descriptor, Segment segment, MemoryContext parent)
 {
-    Size block =
-        Min(Max(pg_nextpower2_size_t(first->blob.header.size), ALLOCSET_DEFAULT_INITSIZE), MAX_MEMORY_BLOCK);
-    return GenerationContextCreate(GetMemoryChunkContext(reader), "strata segment reader", 0, block,
-                                   MAX_MEMORY_BLOCK);
+    OpenSegment *open = MemoryContextAllocZero(parent, sizeof *open + (descriptor->natts + INSERTER_CHUNKS) *
+                                                                          sizeof(ColumnReader));
+    Size block = Min(pg_nextpower2_size_t(Max(segment.blob.header.size, ALLOCSET_DEFAULT_INITSIZE)),
+                     FIRST_MEMORY_BLOCK);
+    open->descriptor = descriptor;
+    open->segment = segment;
+    open->chunks = GenerationContextCreate(parent, "strata segment", 0, block, MAX_MEMORY_BLOCK);
+    return open;
 }
 
-void segment_reader_seek(SegmentReader *reader, Relation relation, const SegmentEntry *entry, bool in_order)
+OpenSegment *open_segment_of_chunks(TupleDesc descriptor, const Chunk *const *chunks)
 {
-    reader->in_order = in_order;
-    if (id_equal(reader->segment.entry.id, entry->id) && reader->segment.entry.head == entry->head &&
-        reader->segment.blob.relation == relation)
-        return;
-    Segment segment = segment_open(relation, entry);
-    for (int i = 0; i < reader->descriptor->natts; i++) {
-        ColumnReader *column = &reader->columns[i];
-        column->was_busy = column->access != ACCESS_UNKNOWN && is_busy(reader, column);
+    OpenSegment *open = open_segment_create(
+        descriptor, (Segment){.entry.rows = chunk_summary(chunks[0])->rows}, CurrentMemoryContext);
+    open->unstored = chunks;
+    return open;
+}
+
+void open_segment_free(OpenSegment *open)
+{
+    MemoryContextDelete(open->chunks);
+    pfree(open);
+}
+
+Size open_segment_bytes(OpenSegment *open)
+{
+    return GetMemoryChunkSpace(open) + MemoryContextMemAllocated(open->chunks, false);
+}
+
+bool open_segment_is(const OpenSegment *open, Relation relation, const SegmentEntry *entry)
+{
+    const Segment *segment = &open->segment;
+    return id_equal(segment->entry.id, entry->id) && segment->entry.head == entry->head &&
+           segment->blob.relation == relation;
+}
+
+void open_segment_replace(OpenSegment *open, Segment segment)
+{
+    for (int i = 0; i < open->descriptor->natts + INSERTER_CHUNKS; i++) {
+        ColumnReader *column = &open->columns[i];
+        column->was_busy = column->access != ACCESS_UNKNOWN && is_busy(open, column);
         column->access = ACCESS_UNKNOWN;
     }
-    if (reader->chunks)
-        MemoryContextReset(reader->chunks);
-    else
-        reader->chunks = create_chunk_memory(reader, &segment);
-    reader->segment = segment;
+    MemoryContextReset(open->chunks);
+    open->segment = segment;
 }
 
-static void find_column(SegmentReader *reader, int index)
+void open_segment_expect_order(OpenSegment *open, bool in_order)
 {
-    ColumnReader *column = &reader->columns[index];
-    bool stored = segment_chunk_entry(&reader->segment, index, &column->entry);
-    column->access = stored ? ACCESS_BY_ROW : ACCESS_MISSING;
-    column->length = TupleDescAttr(reader->descriptor, index)->attlen;
-    column->reads = 0;
+    open->in_order = in_order;
+}
+
+static void find_column(OpenSegment *open, int index)
+{
+    ColumnReader *column = &open->columns[index];
+    if (index < open->descriptor->natts) {
+        bool stored = segment_chunk_entry(&open->segment, index, &column->entry);
+        column->access = stored ? ACCESS_BY_ROW : ACCESS_MISSING;
+        column->length = TupleDescAttr(open->descriptor, index)->attlen;
+    } else {
+        column->entry = segment_inserter_entry(&open->segment, index - open->descriptor->natts);
+        column->access = ACCESS_BY_ROW;
+        column->length = sizeof(uint32);
+    }
+    MemoryContext caller = MemoryContextSwitchTo(open->chunks);
+    column->linked = column->access == ACCESS_MISSING ? (LinkedValues){0}
+                                                      : annex_linked_values(&open->segment, &column->entry);
+    MemoryContextSwitchTo(caller);
+    column->reads = column->jumps = column->last_position = 0;
     column->cursor = NULL;
-    column->owner = reader;
+    column->owner = open;
 }
 
-static void open_column(SegmentReader *reader, ColumnReader *column)
+static void open_column(OpenSegment *open, ColumnReader *column)
 {
-    MemoryContext caller = MemoryContextSwitchTo(reader->chunks);
-    Segment bulk = reader->segment;
-    bulk.blob.strategy = reader->in_order ? blob_bulk_read_strategy(bulk.blob.relation) : NULL;
+    MemoryContext caller = MemoryContextSwitchTo(open->chunks);
+    Segment bulk = open->segment;
+    bulk.blob.strategy = open->in_order ? blob_bulk_read_strategy(bulk.blob.relation) : NULL;
     Chunk *chunk = segment_open_chunk(&bulk, &column->entry);
     column->chunk = chunk_reader(chunk, chunk);
     column->tile = NO_TILE;
-    column->tile_codes = reader->in_order ? palloc(TILE_ROWS * sizeof(i64)) : NULL;
+    column->tile_codes = open->in_order ? palloc(TILE_ROWS * sizeof(i64)) : NULL;
     column->access = ACCESS_OPENED;
+    MemoryContextSwitchTo(caller);
+}
+
+static void open_unstored_column(OpenSegment *open, int index)
+{
+    Form_pg_attribute attribute = TupleDescAttr(open->descriptor, index);
+    Chunk *given = (Chunk *)open->unstored[index];
+    const char *problem = chunk_verify(given, chunk_size(given));
+    Chunk *opened = problem ? NULL : chunk_open(given, &problem);
+    if (problem)
+        elog(ERROR, "a new chunk is invalid: %s", problem);
+
+    MemoryContext caller = MemoryContextSwitchTo(open->chunks);
+    opened = opened == given ? given : adopt_chunk(opened);
+    open->columns[index] =
+        (ColumnReader){.access = ACCESS_OPENED,
+                       .length = attribute->attlen,
+                       .tile = NO_TILE,
+                       .tile_codes = palloc(TILE_ROWS * sizeof(i64)),
+                       .entry = {.form = column_form_of(attribute), .kind = chunk_summary(given)->kind},
+                       .chunk = chunk_reader(opened, opened)};
     MemoryContextSwitchTo(caller);
 }
 
@@ -187,26 +245,70 @@ static Datum stored_value(ColumnReader *column, uint32 position, bool *is_null)
     return row.is_null ? 0 : datum_of(column, &row);
 }
 
-/* A scan that has read much of a column is likely to go on so. Rows in order cost a cursor far less. */
-static bool is_worth_opening(const SegmentReader *reader, const ColumnReader *column)
+/* A scan that has read much of a column is likely to go on so. Neighbouring rows cost a cursor far less. */
+static bool is_worth_opening(const OpenSegment *open, const ColumnReader *column)
 {
-    if (reader->in_order)
-        return column->was_busy || is_busy(reader, column);
-    return column->reads >= READS_BEFORE_OPENING + column->entry.size / ROW_READ_COST_IN_BYTES;
+    if (open->in_order)
+        return column->was_busy || is_busy(open, column);
+    return is_busy(open, column) ||
+           column->jumps >= READS_BEFORE_OPENING + column->entry.size / ROW_READ_COST_IN_BYTES;
 }
 
-Datum segment_reader_value(SegmentReader *reader, int index, uint32 position, bool *is_null)
+static int compare_positions(const void *position, const void *value)
 {
-    ColumnReader *column = &reader->columns[index];
+    return (int)*(const uint32 *)position - (int)((const LinkedValue *)value)->position;
+}
+
+static inline Datum read_value(OpenSegment *open, int index, uint32 position, bool keeps_link, bool *is_null)
+{
+    Assert(index >= 0 && index < open->descriptor->natts + INSERTER_CHUNKS);
+    Assert(position < open->segment.entry.rows);
+    ColumnReader *column = &open->columns[index];
+    if (unlikely(column->access != ACCESS_OPENED) && open->unstored)
+        open_unstored_column(open, index);
     if (unlikely(column->access != ACCESS_OPENED)) {
         if (column->access == ACCESS_UNKNOWN)
-            find_column(reader, index);
+            find_column(open, index);
         if (column->access == ACCESS_MISSING)
-            return getmissingattr(reader->descriptor, index + 1, is_null);
-        if (is_worth_opening(reader, column))
-            open_column(reader, column);
+            return getmissingattr(open->descriptor, index + 1, is_null);
+        if (is_worth_opening(open, column))
+            open_column(open, column);
+        column->jumps += position / TILE_ROWS != column->last_position / TILE_ROWS;
+        column->last_position = position;
+    }
+    const LinkedValue *large = likely(column->linked.count == 0)
+                                   ? NULL
+                                   : bsearch(&position, column->linked.values, column->linked.count,
+                                             sizeof *large, compare_positions);
+    if (unlikely(large)) {
+        *is_null = false;
+        return keeps_link ? datum_of_link(large->link)
+                          : large_value_read(open->segment.blob.relation, large->link);
     }
     column->reads++;
     return column->access == ACCESS_OPENED ? opened_value(column, position, is_null)
                                            : stored_value(column, position, is_null);
+}
+
+Datum open_segment_value(OpenSegment *open, int index, uint32 position, bool *is_null)
+{
+    return read_value(open, index, position, false, is_null);
+}
+
+Datum open_segment_value_or_link(OpenSegment *open, int index, uint32 position, bool *is_null)
+{
+    return read_value(open, index, position, true, is_null);
+}
+
+bool open_segment_inserter(OpenSegment *open, uint32 position, Inserter *inserter)
+{
+    if (open->segment.header.inserters != INSERTERS_LISTED) {
+        *inserter = segment_common_inserter(&open->segment);
+        return open->segment.header.inserters == INSERTERS_SAME;
+    }
+    bool is_null;
+    int first = open->descriptor->natts;
+    inserter->xid = DatumGetTransactionId(open_segment_value(open, first, position, &is_null));
+    inserter->cid = DatumGetCommandId(open_segment_value(open, first + 1, position, &is_null));
+    return true;
 }

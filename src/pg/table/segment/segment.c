@@ -4,9 +4,10 @@
 #include "port/pg_bitutils.h"
 
 #include "pg/table/column/column_builder.h"
+#include "pg/table/mvcc/visibility.h"
 #include "pg/table/segment/segment.h"
 
-#define MAP_START sizeof(uint64)
+#define MAP_START sizeof(SegmentHeader)
 
 Blob segment_blob(Relation relation, const SegmentEntry *entry)
 {
@@ -20,19 +21,45 @@ Blob segment_mask_blob(Relation relation, const SegmentEntry *entry)
 
 Segment segment_open(Relation relation, const SegmentEntry *entry)
 {
-    uint64 columns;
-    Blob blob = segment_blob(relation, entry);
-    blob_read(&blob, 0, sizeof columns, &columns);
-    return (Segment){.entry = *entry, .blob = blob, .columns = (int)columns};
+    Segment segment = {.entry = *entry, .blob = segment_blob(relation, entry)};
+    blob_read(&segment.blob, 0, sizeof segment.header, &segment.header);
+    return segment;
+}
+
+static ChunkEntry read_chunk_entry(const Segment *segment, int index)
+{
+    ChunkEntry chunk;
+    uint64 entries = MAP_START + segment_map_blocks(&segment->entry) * sizeof(RowMapBlock);
+    blob_read(&segment->blob, entries + index * sizeof chunk, sizeof chunk, &chunk);
+    return chunk;
 }
 
 bool segment_chunk_entry(const Segment *segment, int column, ChunkEntry *chunk)
 {
-    if (column >= segment->columns)
+    if (column >= segment->header.columns)
         return false;
-    uint64 entries = MAP_START + segment_map_blocks(&segment->entry) * sizeof(RowMapBlock);
-    blob_read(&segment->blob, entries + column * sizeof *chunk, sizeof *chunk, chunk);
+    *chunk = read_chunk_entry(segment, column);
     return true;
+}
+
+ChunkEntry segment_inserter_entry(const Segment *segment, int index)
+{
+    Assert(segment->header.inserters == INSERTERS_LISTED && index < INSERTER_CHUNKS);
+    return read_chunk_entry(segment, segment->header.columns + index);
+}
+
+Inserter segment_common_inserter(const Segment *segment)
+{
+    const SegmentEntry *entry = &segment->entry;
+    Assert(segment->header.inserters != INSERTERS_LISTED);
+    return entry->xmin == FROZEN_SEGMENT ? (Inserter){entry->frozen_xmin, segment->header.cmin}
+                                         : (Inserter){entry->xmin, entry->cmin};
+}
+
+bool segment_knows_inserter(const Segment *segment, const RowState *state)
+{
+    return segment->header.inserters != INSERTERS_UNKNOWN || !state_knows_inserter(state) ||
+           state->xmin == segment_common_inserter(segment).xid;
 }
 
 void segment_report_chunk(const Segment *segment, const char *problem)
@@ -75,7 +102,7 @@ u32 *segment_load_mask(Relation relation, const SegmentEntry *entry)
 BlockNumber segment_write_mask(Relation relation, const SegmentEntry *entry, const u32 *mask)
 {
     BlobPart whole = {mask, mask_bytes(entry->rows)};
-    return blob_write(relation, PAGE_MASK, entry->id.low, &whole, 1);
+    return blob_write_if_room(relation, PAGE_MASK, entry->id.low, &whole, 1);
 }
 
 u32 *mask_create_full(uint32 rows)
@@ -106,18 +133,21 @@ static uint32 position_in_block(const RowMapBlock *block, uint32 place)
 
 uint32 segment_rows_before(const SegmentEntry *entry, const RowMapBlock *map, uint32 offset)
 {
+    Assert(offset - entry->first < entry->span && (map || entry->rows == entry->span));
     uint32 place = offset - entry->first;
     return map ? rows_before(&map[place / BLOCK_ROWS], place % BLOCK_ROWS) : place;
 }
 
 uint32 segment_position(const SegmentEntry *entry, const RowMapBlock *map, uint32 offset)
 {
+    Assert(offset - entry->first < entry->span && (map || entry->rows == entry->span));
     uint32 place = offset - entry->first;
     return map ? position_in_block(&map[place / BLOCK_ROWS], place % BLOCK_ROWS) : place;
 }
 
 uint32 segment_live_position(Relation relation, const SegmentEntry *entry, uint32 offset)
 {
+    Assert(offset - entry->first < entry->span);
     uint32 position = offset - entry->first;
     if (segment_map_blocks(entry) > 0) {
         RowMapBlock block;

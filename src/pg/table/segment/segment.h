@@ -1,6 +1,6 @@
 /* The parts of a stored segment. An offset counts from the group's start, a position from the segment's. */
-#ifndef STRATA_STORAGE_SEGMENT_H
-#define STRATA_STORAGE_SEGMENT_H
+#ifndef STRATA_PG_TABLE_SEGMENT_SEGMENT_H
+#define STRATA_PG_TABLE_SEGMENT_SEGMENT_H
 
 #include "pg/table/page/blob.h"
 
@@ -9,7 +9,7 @@
 typedef struct Segment {
     SegmentEntry entry;
     Blob blob;
-    int columns;
+    SegmentHeader header;
 } Segment;
 
 static inline uint32 segment_map_blocks(const SegmentEntry *entry)
@@ -23,12 +23,22 @@ static inline bool map_has_row(const RowMapBlock *map, uint32 place)
     return map[place / BLOCK_ROWS].present[place % BLOCK_ROWS / 64] >> place % 64 & 1;
 }
 
+/* Like a Blob, a Segment is not closed, and lasts as long as the snapshot under which its entry was read. */
 Segment segment_open(Relation relation, const SegmentEntry *entry);
 Blob segment_blob(Relation relation, const SegmentEntry *entry);
 Blob segment_mask_blob(Relation relation, const SegmentEntry *entry);
 
 /* Columns count from 0. False for one that was added after the segment was written. */
 bool segment_chunk_entry(const Segment *segment, int column, ChunkEntry *chunk);
+
+/* For INSERTERS_LISTED; `index` is below INSERTER_CHUNKS. */
+ChunkEntry segment_inserter_entry(const Segment *segment, int index);
+
+/* Unless they are INSERTERS_LISTED. */
+Inserter segment_common_inserter(const Segment *segment);
+
+/* Whether one of the segment's rows would show the same xmin without this state of its own. */
+bool segment_knows_inserter(const Segment *segment, const RowState *state);
 
 void segment_report_chunk(const Segment *segment, const char *problem) __attribute__((noreturn));
 
@@ -39,7 +49,7 @@ Chunk *segment_open_chunk(const Segment *segment, const ChunkEntry *chunk);
 RowMapBlock *segment_load_map(Relation relation, const SegmentEntry *entry);
 u32 *segment_load_mask(Relation relation, const SegmentEntry *entry);
 
-/* Returns the mask's head page. */
+/* For VACUUM. Returns the head page of a mask that is not yet linked, or NO_PAGE if the disk is full. */
 BlockNumber segment_write_mask(Relation relation, const SegmentEntry *entry, const u32 *mask);
 
 /* A palloc'd row mask of the first `rows` positions. */

@@ -4,11 +4,12 @@
 #include "access/xact.h"
 
 #include "pg/table/page/directory.h"
+#include "pg/table/page/space.h"
 #include "pg/table/segment/segment_import.h"
 #include "pg/table/segment/segment_write.h"
-#include "pg/table/page/space.h"
 
 #define SAMPLED_DECIMALS 64
+#define MIN_ROWS_APART (GROUP_ROWS / 8)
 
 ChunkEntry *segment_import_model(Relation relation)
 {
@@ -45,29 +46,40 @@ static uint32 plain_size(const Chunk *chunk, Form_pg_attribute attribute, uint64
     return payload + values * (payload / values < VARATT_SHORT_MAX ? VARHDRSZ_SHORT : VARHDRSZ);
 }
 
-static bool has_room(Buffer group, const EncodedSegment *segment)
+static bool has_room(Buffer group, uint32 rows, uint64 bytes)
 {
     const GroupHeader *header = page_body(group);
-    return header->next_offset + segment->rows <= GROUP_ROWS &&
-           (header->bytes == 0 || header->bytes + segment->bytes <= GROUP_MAX_BYTES);
+    return header->next_offset + rows <= GROUP_ROWS &&
+           (header->bytes == 0 || header->bytes + bytes <= GROUP_MAX_BYTES);
 }
 
-static Buffer lock_group_with_room(Relation relation, const EncodedSegment *segment)
+static Buffer lock_group_with_room(Relation relation, uint32 rows, uint64 bytes, uint32 *group)
 {
-    if (segment->rows == GROUP_ROWS || segment->bytes >= GROUP_MAX_BYTES)
-        return group_lock(relation, directory_add_group(relation, false), BUFFER_LOCK_EXCLUSIVE);
+    if (rows == GROUP_ROWS || bytes >= GROUP_MAX_BYTES) {
+        *group = directory_add_group(relation, false);
+        return group_lock(relation, *group, BUFFER_LOCK_EXCLUSIVE);
+    }
     for (;;) {
-        uint32 group;
-        Buffer buffer = tail_lock_open_group(relation, &group);
-        if (has_room(buffer, segment))
+        Buffer buffer = tail_lock_open_group(relation, group);
+        if (has_room(buffer, rows, bytes))
             return buffer;
         UnlockReleaseBuffer(buffer);
-        directory_forget_open_group(relation, group);
+        directory_forget_open_group(relation, *group);
     }
 }
 
-void segment_import(Relation relation, const EncodedSegment *segment, RowOrigin origin)
+static void link_anywhere(Relation relation, SegmentEntry *entry, uint64 bytes, uint32 *group)
 {
+    header_add_rows(relation, entry->rows);
+
+    Buffer buffer = lock_group_with_room(relation, entry->rows, bytes, group);
+    entry->first = ((GroupHeader *)page_body(buffer))->next_offset;
+    segment_link(relation, buffer, entry, bytes);
+}
+
+SegmentEntry segment_import(Relation relation, const EncodedSegment *segment, RowOrigin origin, uint32 *group)
+{
+    Assert(segment->rows > 0 && segment->rows <= GROUP_ROWS);
     TupleDesc descriptor = RelationGetDescr(relation);
     ChunkEntry *entries = palloc(descriptor->natts * sizeof *entries);
     for (int i = 0; i < descriptor->natts; i++) {
@@ -79,15 +91,57 @@ void segment_import(Relation relation, const EncodedSegment *segment, RowOrigin 
                           .span = segment->rows,
                           .rows = segment->rows,
                           .live_rows = segment->rows,
-                          .xmin = origin.xmin,
+                          .xmin =
+                              origin.xmin == FrozenTransactionId ? GetCurrentTransactionId() : origin.xmin,
                           .cmin = origin.cmin};
     header_note_writer(relation, GetTopFullTransactionId());
     space_begin_write(relation);
     entry.head = segment_write_blob(relation, &entry, NULL, entries, segment->chunks, descriptor->natts);
-    header_add_rows(relation, entry.rows);
-    Buffer group = lock_group_with_room(relation, segment);
-    entry.first = ((GroupHeader *)page_body(group))->next_offset;
-    segment_link(relation, group, &entry, segment->bytes);
+    if (origin.xmin == FrozenTransactionId)
+        segment_freeze(&entry, entry.xmin);
+    link_anywhere(relation, &entry, segment->bytes, group);
     space_end_write(relation);
     pfree(entries);
+    return entry;
+}
+
+SegmentEntry segment_import_rows(Relation relation, SegmentBuilder *builder, RowOrigin origin, uint32 *group)
+{
+    Assert(builder->first == 0 && builder->span == builder->rows);
+
+    header_note_writer(relation, GetTopFullTransactionId());
+    space_begin_write(relation);
+
+    uint32 last_group = Max(header_read(relation).groups, 1) - 1;
+    SegmentEntry entry =
+        segment_builder_write(builder, relation, last_group, (Inserter){origin.xmin, origin.cmin});
+    link_anywhere(relation, &entry, builder->bytes, group);
+    space_end_write(relation);
+    return entry;
+}
+
+static void link_apart(Relation relation, SegmentEntry *entry, uint64 bytes, uint32 *group)
+{
+    uint32 closed = true;
+    header_add_rows(relation, entry->rows);
+    *group = directory_add_group(relation, false);
+    Buffer buffer = group_lock(relation, *group, BUFFER_LOCK_EXCLUSIVE);
+    page_write(relation, buffer, &((GroupHeader *)page_body(buffer))->closed, &closed, sizeof closed);
+    segment_link(relation, buffer, entry, bytes);
+}
+
+SegmentEntry segment_import_sorted(Relation relation, SegmentBuilder *builder, RowOrigin origin,
+                                   TransactionId xid, uint32 *group)
+{
+    Assert(builder->first == 0 && builder->span == builder->rows);
+
+    header_note_writer(relation, GetTopFullTransactionId());
+    space_begin_write(relation);
+    SegmentEntry entry = segment_builder_write(builder, relation, Max(header_read(relation).groups, 1) - 1,
+                                               (Inserter){xid, origin.cmin});
+    if (origin.xmin == FrozenTransactionId)
+        segment_freeze(&entry, xid);
+    (entry.rows >= MIN_ROWS_APART ? link_apart : link_anywhere)(relation, &entry, builder->bytes, group);
+    space_end_write(relation);
+    return entry;
 }

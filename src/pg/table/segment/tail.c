@@ -2,19 +2,20 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/xact.h"
 
 #include "pg/table/column/column_builder.h"
+#include "pg/table/mvcc/visibility.h"
 #include "pg/table/page/directory.h"
 #include "pg/table/page/space.h"
+#include "pg/table/page/states.h"
+#include "pg/table/segment/large_value.h"
 #include "pg/table/segment/tail.h"
-#include "pg/table/mvcc/visibility.h"
-
-#define ANY_GROUP PG_UINT32_MAX
 
 typedef struct NewRow {
     HeapTuple tuple;
     BlockNumber large_row; /* already written, or NO_PAGE */
-    RowOrigin origin;
+    Size bytes;            /* as counted against GROUP_MAX_BYTES */
 } NewRow;
 
 Buffer tail_lock_open_group(Relation relation, uint32 *group)
@@ -41,25 +42,62 @@ Buffer tail_lock_open_group(Relation relation, uint32 *group)
     }
 }
 
-static HeapTuple form_plain_tuple(TupleDesc descriptor, const Datum *values, const bool *nulls)
+/* VACUUM can then find them without knowing the columns that the table had. */
+static HeapTuple append_links(HeapTuple tuple, const ValueLink *links, int count)
 {
-    Datum *plain = palloc(descriptor->natts * sizeof *plain);
+    Size size = count * sizeof *links;
+    tuple = repalloc(tuple, HEAPTUPLESIZE + tuple->t_len + size);
+    tuple->t_data = (HeapTupleHeader)((char *)tuple + HEAPTUPLESIZE);
+    memcpy((char *)tuple->t_data + tuple->t_len, links, size);
+    tuple->t_len += size;
+    HeapTupleHeaderSetDatumLength(tuple->t_data, tuple->t_len);
+    HeapTupleHeaderSetTypMod(tuple->t_data, count);
+    return tuple;
+}
+
+/* In recent minor releases, the typmod's own accessor serves only anonymous records. */
+ValueLink *tail_links(HeapTuple tuple, int *count)
+{
+    *count = HeapTupleHasExternal(tuple) ? tuple->t_data->t_choice.t_datum.datum_typmod : 0;
+    Size size = *count * sizeof(ValueLink);
+    return size == 0 ? NULL : memcpy(palloc(size), (char *)tuple->t_data + tuple->t_len - size, size);
+}
+
+/* If the tuple has links, the caller is then between space_begin_write() and space_end_write(). */
+static HeapTuple form_stored_tuple(Relation relation, TupleDesc descriptor, const Datum *values,
+                                   const bool *nulls)
+{
+    Datum *stored = palloc(descriptor->natts * sizeof *stored);
     bool *absent = palloc(descriptor->natts * sizeof *absent);
+    ValueLink links[MaxHeapAttributeNumber];
+    int link_count = 0;
     for (int i = 0; i < descriptor->natts; i++) {
         Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
         absent[i] = nulls[i] || attribute->attisdropped;
-        plain[i] = !absent[i] && attribute->attlen == -1 ? PointerGetDatum(PG_DETOAST_DATUM_PACKED(values[i]))
-                                                         : values[i];
+        if (absent[i] || attribute->attlen != -1) {
+            stored[i] = values[i];
+        } else if (value_is_large(values[i])) {
+            if (link_count == 0)
+                space_begin_write(relation);
+            links[link_count] = large_value_write(relation, values[i], false);
+            stored[i] = datum_of_link(links[link_count++]);
+        } else {
+            stored[i] = PointerGetDatum(PG_DETOAST_DATUM_PACKED(values[i]));
+        }
     }
-    HeapTuple tuple = heap_form_tuple(descriptor, plain, absent);
+
+    HeapTuple tuple = heap_form_tuple(descriptor, stored, absent);
     /* Recent minor releases note the row type's version there, which a stored row must outlive. */
     ItemPointerSetInvalid(&tuple->t_data->t_ctid);
+    /* Nothing reads these, and zeros need no WAL. */
+    HeapTupleHeaderSetTypeId(tuple->t_data, InvalidOid);
+    HeapTupleHeaderSetTypMod(tuple->t_data, 0);
     for (int i = 0; i < descriptor->natts; i++)
-        if (plain[i] != values[i])
-            pfree(DatumGetPointer(plain[i]));
-    pfree(plain);
+        if (stored[i] != values[i])
+            pfree(DatumGetPointer(stored[i]));
+    pfree(stored);
     pfree(absent);
-    return tuple;
+    return link_count > 0 ? append_links(tuple, links, link_count) : tuple;
 }
 
 /* Returns the page for the tuple, setting `fresh` if it has yet to be formatted. */
@@ -77,76 +115,144 @@ static Buffer lock_page_with_room(Relation relation, uint32 group, BlockNumber c
     return space_new_page(relation);
 }
 
-/* One record takes the number and writes the state and the values, so a number never lacks its row. */
-static RowNumber append_row(Relation relation, uint32 group, Buffer group_buffer, const NewRow *row)
+/* `state` may have a lock already, if the row was claimed. */
+static RowState with_origin(RowState state, RowOrigin origin, const GroupHeader *header)
+{
+    state.xmin = origin.xmin;
+    state.cmin = origin.cmin;
+    if (origin.xmin == FrozenTransactionId)
+        state_set_frozen_inserter(&state, (Inserter){group_inserting_xid(header), origin.cmin});
+    if (origin.speculative_token) {
+        state.flags |= ROW_SPECULATIVE;
+        state.successor_low = origin.speculative_token;
+    }
+    return state;
+}
+
+/* How many of the rows go into the first one's block, and into a tail page that has `used` bytes. */
+static uint32 rows_that_fit(const NewRow *rows, uint32 count, uint32 offset, Size used)
+{
+    uint32 fitting = 0;
+    count = Min(count, BLOCK_ROWS - offset % BLOCK_ROWS);
+    while (fitting < count && (used += rows[fitting].tuple->t_len) <= PAGE_BODY_SIZE)
+        fitting++;
+    return fitting;
+}
+
+/*
+ * One record takes the numbers and writes the states and the values, so a number never lacks its row. Returns
+ * how many rows it has taken, which is at least one.
+ */
+static uint32 append_rows(Relation relation, uint32 group, Buffer group_buffer, const NewRow *rows,
+                          uint32 count, RowOrigin origin)
 {
     GroupHeader header = *(GroupHeader *)page_body(group_buffer);
-    RowNumber number = row_number(group, header.next_offset++);
-    HeapTuple tuple = row->tuple;
-    header.bytes += tuple->t_len + HeapTupleHeaderGetNatts(tuple->t_data) * VALUE_OVERHEAD;
-    tuple->t_data->t_ctid = row_tid(number);
-
-    Buffer states = group_lock_states(relation, group_buffer, number);
-    RowState *stored = (RowState *)page_body(states) + number % BLOCK_ROWS;
-    RowState state = *stored; /* a claimed row may be locked already */
-    state.xmin = row->origin.xmin;
-    state.cmin = row->origin.cmin;
-    state.tail_page = row->large_row;
-    state.tail_item = LARGE_ROW_ITEM;
-    if (row->origin.speculative_token) {
-        state.flags |= ROW_SPECULATIVE;
-        state.successor_low = row->origin.speculative_token;
-    }
-
-    Buffer tail = InvalidBuffer;
+    Assert(header.next_offset + count <= GROUP_ROWS);
+    Assert(!TransactionIdIsValid(header.claim_xid) || TransactionIdIsCurrentTransactionId(header.claim_xid));
+    uint32 first = header.next_offset;
+    Buffer states = states_lock_own(relation, group_buffer, row_number(group, first)), tail = InvalidBuffer;
     bool fresh = false;
-    if (row->large_row == NO_PAGE) {
-        tail = lock_page_with_room(relation, group, header.tail_page, tuple->t_len, &fresh);
-        state.tail_page = header.tail_page = BufferGetBlockNumber(tail);
-        state.tail_item = fresh ? 0 : page_body_size(tail);
+    if (rows->large_row == NO_PAGE) {
+        tail = lock_page_with_room(relation, group, header.tail_page, rows->tuple->t_len, &fresh);
+        header.tail_page = BufferGetBlockNumber(tail);
     }
+    count = BufferIsValid(tail) ? rows_that_fit(rows, count, first, fresh ? 0 : page_body_size(tail)) : 1;
+    header.next_offset += count;
+    for (uint32 i = 0; i < count; i++)
+        header.bytes += rows[i].bytes;
 
     edit_begin(relation);
     edit_write(group_buffer, page_body(group_buffer), &header, sizeof header);
-    edit_write(states, stored, &state, sizeof state);
+    edit_grow(states, STATE_PAGE_SIZE);
     if (fresh)
         edit_format(tail, PAGE_TAIL, group, 0);
-    if (BufferIsValid(tail))
-        edit_write(tail, (char *)page_body(tail) + state.tail_item, tuple->t_data, tuple->t_len);
+    for (uint32 i = 0; i < count; i++) {
+        RowState *stored = (RowState *)page_body(states) + (first + i) % BLOCK_ROWS;
+        RowState state = with_origin(*stored, origin, &header);
+        state.tail_page = BufferIsValid(tail) ? header.tail_page : rows[i].large_row;
+        state.tail_item = BufferIsValid(tail) ? page_body_size(tail) : LARGE_ROW_ITEM;
+        edit_write(states, stored, &state, sizeof state);
+        rows[i].tuple->t_data->t_ctid = row_tid(row_number(group, first + i));
+        if (BufferIsValid(tail))
+            edit_write(tail, (char *)page_body(tail) + state.tail_item, rows[i].tuple->t_data,
+                       rows[i].tuple->t_len);
+    }
     edit_finish();
+
     if (BufferIsValid(tail))
         UnlockReleaseBuffer(tail);
     UnlockReleaseBuffer(states);
-    return number;
+    return count;
 }
 
-static RowNumber insert_tuple(Relation relation, uint32 group, HeapTuple tuple, RowOrigin origin)
+/* Linked values count against the group too, since the engine gets a column of it with all its values. */
+static Size bytes_in_group(HeapTuple tuple)
 {
-    NewRow row = {.tuple = tuple, .origin = origin};
+    int count;
+    Size bytes = tuple->t_len + HeapTupleHeaderGetNatts(tuple->t_data) * VALUE_OVERHEAD;
+    ValueLink *links = tail_links(tuple, &count);
+    for (int i = 0; i < count; i++)
+        bytes += links[i].size;
+    if (links)
+        pfree(links);
+    return bytes;
+}
+
+/* Writes whatever lies outside the tail's pages, and keeps the sweep from that until finish_row(). */
+static NewRow prepare_row(Relation relation, TupleDesc descriptor, const Datum *values, const bool *nulls)
+{
+    Assert(no_page_is_locked());
+    HeapTuple tuple = form_stored_tuple(relation, descriptor, values, nulls);
+    NewRow row = {.tuple = tuple, .bytes = bytes_in_group(tuple)};
     if (tuple->t_len > PAGE_BODY_SIZE) {
         BlobPart whole = {tuple->t_data, tuple->t_len};
         space_begin_write(relation);
         row.large_row = blob_write(relation, PAGE_LARGE_ROW, 0, &whole, 1);
     }
-    Buffer buffer = group == ANY_GROUP ? tail_lock_open_group(relation, &group)
-                                       : group_lock(relation, group, BUFFER_LOCK_EXCLUSIVE);
-    RowNumber number = append_row(relation, group, buffer, &row);
-    UnlockReleaseBuffer(buffer);
-    if (row.large_row != NO_PAGE)
+    return row;
+}
+
+static void finish_row(Relation relation, const NewRow *row)
+{
+    if (row->large_row != NO_PAGE)
         space_end_write(relation);
-    heap_freetuple(tuple);
-    return number;
+    if (HeapTupleHasExternal(row->tuple))
+        space_end_write(relation);
+    heap_freetuple(row->tuple);
 }
 
 RowNumber tail_insert(Relation relation, TupleDesc descriptor, Datum *values, bool *nulls, RowOrigin origin)
 {
-    return insert_tuple(relation, ANY_GROUP, form_plain_tuple(descriptor, values, nulls), origin);
+    Assert(TransactionIdIsValid(origin.xmin));
+    uint32 group;
+    NewRow row = prepare_row(relation, descriptor, values, nulls);
+    Buffer buffer = tail_lock_open_group(relation, &group);
+    RowNumber number = row_number(group, ((GroupHeader *)page_body(buffer))->next_offset);
+    append_rows(relation, group, buffer, &row, 1, origin);
+    UnlockReleaseBuffer(buffer);
+    finish_row(relation, &row);
+    return number;
 }
 
-void tail_insert_claimed(Relation relation, uint32 group, TupleDesc descriptor, Datum *values, bool *nulls,
-                         RowOrigin origin)
+void tail_insert_claimed(Relation relation, uint32 group, TupleDesc descriptor, ColumnBuilder *columns,
+                         uint32 count, RowOrigin origin, uint32 *done)
 {
-    insert_tuple(relation, group, form_plain_tuple(descriptor, values, nulls), origin);
+    Datum *values = palloc(descriptor->natts * sizeof *values);
+    bool *nulls = palloc(descriptor->natts * sizeof *nulls);
+    NewRow *rows = palloc(count * sizeof *rows);
+    uint32 first = *done;
+    for (uint32 row = first; row < count; row++) {
+        for (int i = 0; i < descriptor->natts; i++)
+            values[i] = column_builder_value(&columns[i], row, &nulls[i]);
+        rows[row] = prepare_row(relation, descriptor, values, nulls);
+    }
+    while (*done < count) {
+        Buffer buffer = group_lock(relation, group, BUFFER_LOCK_EXCLUSIVE);
+        *done += append_rows(relation, group, buffer, rows + *done, count - *done, origin);
+        UnlockReleaseBuffer(buffer);
+    }
+    for (uint32 row = first; row < count; row++)
+        finish_row(relation, &rows[row]);
 }
 
 Blob tail_large_row(Relation relation, BlockNumber head)

@@ -1,17 +1,21 @@
 /* VACUUM FULL and CLUSTER. Rows that an older snapshot may still see are copied with their states. */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "catalog/pg_am.h"
 #include "commands/progress.h"
 #include "miscadmin.h"
 #include "utils/snapmgr.h"
 #include "utils/tuplesort.h"
 
-#include "pg/table/segment/callbacks.h"
-#include "pg/table/page/directory.h"
-#include "pg/table/vacuum/rewrite.h"
-#include "pg/table/scan/scan.h"
+#include "pg/table/column/column_options.h"
 #include "pg/table/mvcc/settle.h"
+#include "pg/table/page/directory.h"
+#include "pg/table/row/slot.h"
+#include "pg/table/scan/scan.h"
+#include "pg/table/segment/row_sorter.h"
+#include "pg/table/vacuum/cluster.h"
+#include "pg/table/vacuum/rewrite.h"
 
 typedef struct TableCopy {
     Relation old;
@@ -63,12 +67,11 @@ static void copy_row(TableCopy *copy, TupleTableSlot *slot, RowState state)
         pgstat_progress_update_param(PROGRESS_CLUSTER_HEAP_TUPLES_WRITTEN, copy->written);
 }
 
-static void look_up_and_copy_row(TableCopy *copy, TupleTableSlot *slot)
+static bool look_up_row(const TableCopy *copy, const TupleTableSlot *slot, Row *row)
 {
-    Row row;
+    ItemPointerData tid = slot->tts_tid;
     CHECK_FOR_INTERRUPTS();
-    if (row_find(copy->old, tid_row(&slot->tts_tid), &row))
-        copy_row(copy, slot, row.state);
+    return row_find(copy->old, tid_row(&tid), row);
 }
 
 static void copy_in_row_order(TableCopy *copy)
@@ -77,11 +80,13 @@ static void copy_in_row_order(TableCopy *copy)
     TableScanDesc scan = table_beginscan(copy->old, SnapshotAny, 0, NULL);
     while (next_row(copy, scan, &state)) {
         note_scanned(copy);
+        slot_complete_state(copy->slot, &state);
         copy_row(copy, copy->slot, state);
     }
     table_endscan(scan);
 }
 
+/* Each tuple carries its inserter, which is cheap to read only in row order. */
 static void feed_sort(TableCopy *copy, Tuplesortstate *sort)
 {
     RowState state;
@@ -91,6 +96,11 @@ static void feed_sort(TableCopy *copy, Tuplesortstate *sort)
         if (state_fate(&state, copy->settlement.horizon) == FATE_DEAD)
             continue;
         HeapTuple tuple = ExecCopySlotHeapTuple(copy->slot);
+        slot_complete_state(copy->slot, &state);
+        tuple->t_data->t_ctid =
+            tuple->t_self; /* or recent minor releases take the header for a row datum's */
+        HeapTupleHeaderSetXmin(tuple->t_data, state.xmin);
+        HeapTupleHeaderSetCmin(tuple->t_data, state.cmin);
         tuplesort_putheaptuple(sort, tuple);
         heap_freetuple(tuple);
     }
@@ -107,10 +117,46 @@ static void copy_sorted(TableCopy *copy, Relation index)
     tuplesort_performsort(sort);
     pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_WRITE_NEW_HEAP);
     TupleTableSlot *sorted = MakeSingleTupleTableSlot(descriptor, &TTSOpsHeapTuple);
-    for (HeapTuple tuple; (tuple = tuplesort_getheaptuple(sort, true));)
-        look_up_and_copy_row(copy, ExecStoreHeapTuple(tuple, sorted, false));
+    for (HeapTuple tuple; (tuple = tuplesort_getheaptuple(sort, true));) {
+        Row row;
+        if (!look_up_row(copy, ExecStoreHeapTuple(tuple, sorted, false), &row))
+            continue;
+        if (!state_knows_inserter(&row.state))
+            state_set_frozen_inserter(&row.state, (Inserter){HeapTupleHeaderGetRawXmin(tuple->t_data),
+                                                             HeapTupleHeaderGetRawCommandId(tuple->t_data)});
+        copy_row(copy, sorted, row.state);
+    }
     ExecDropSingleTupleTableSlot(sorted);
     tuplesort_end(sort);
+}
+
+static void copy_in_declared_order(TableCopy *copy, const List *order)
+{
+    RowState state;
+    RowSorter *sorter = row_sorter_begin(copy->old, order, maintenance_work_mem);
+    TableScanDesc scan = table_beginscan(copy->old, SnapshotAny, 0, NULL);
+    while (next_row(copy, scan, &state)) {
+        note_scanned(copy);
+        if (state_fate(&state, copy->settlement.horizon) == FATE_DEAD)
+            continue;
+        slot_complete_state(copy->slot, &state);
+        row_sorter_put(sorter, copy->old, copy->slot,
+                       (RowSource){tid_row(&copy->slot->tts_tid), {state.xmin, state.cmin}});
+    }
+    table_endscan(scan);
+
+    pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_WRITE_NEW_HEAP);
+    for (TupleTableSlot *sorted; (sorted = row_sorter_next(sorter));) {
+        Row row;
+        RowSource source = row_source_of(sorted);
+        sorted->tts_tid = row_tid(source.number);
+        if (!look_up_row(copy, sorted, &row))
+            continue;
+        if (state_xmin(&row.state) == FrozenTransactionId)
+            state_set_frozen_inserter(&row.state, source.inserter);
+        copy_row(copy, sorted, row.state);
+    }
+    row_sorter_end(sorter);
 }
 
 static void copy_in_index_order(TableCopy *copy, Relation index)
@@ -119,10 +165,32 @@ static void copy_in_index_order(TableCopy *copy, Relation index)
     pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_INDEX_SCAN_HEAP);
     index_rescan(scan, NULL, 0, NULL, 0);
     while (index_getnext_slot(scan, ForwardScanDirection, copy->slot)) {
+        Row row;
         note_scanned(copy);
-        look_up_and_copy_row(copy, copy->slot);
+        if (!look_up_row(copy, copy->slot, &row))
+            continue;
+        slot_complete_state(copy->slot, &row.state);
+        copy_row(copy, copy->slot, row.state);
     }
     index_endscan(scan);
+}
+
+/*
+ * The exclusive lock does not stop a standby's older snapshot that has yet to open the table. A conflict
+ * would cancel those that never do, too; so the metapage turns them away, unless the table is empty and has
+ * none.
+ */
+static void guard_old_snapshots(Relation new, const TableHeader *old_header, TransactionId newest_settled)
+{
+    TransactionId horizon = header_rewrite_horizon(old_header);
+    if (TransactionIdFollows(newest_settled, horizon))
+        horizon = newest_settled;
+    if (!TransactionIdIsValid(horizon))
+        return;
+    if (header_read(new).groups > 0)
+        header_set_rewrite_horizon(new, horizon);
+    else
+        page_log_conflict(new, xact_widen(horizon));
 }
 
 /* A btree's order is always had by sorting: reading columns row by row costs far more than the planner
@@ -140,7 +208,10 @@ static void rewrite_table(Relation old, Relation new, Relation index, bool use_s
     TableHeader header = header_read(old);
     pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_SEQ_SCAN_HEAP);
     pgstat_progress_update_param(PROGRESS_CLUSTER_TOTAL_HEAP_BLKS, (int64)header.groups * GROUP_BLOCKS);
-    if (!index)
+    List *order = column_order_get(old);
+    if (!index && order != NIL)
+        copy_in_declared_order(&copy, order);
+    else if (!index)
         copy_in_row_order(&copy);
     else if (index->rd_rel->relam == BTREE_AM_OID)
         copy_sorted(&copy, index);
@@ -150,9 +221,7 @@ static void rewrite_table(Relation old, Relation new, Relation index, bool use_s
     ExecDropSingleTupleTableSlot(copy.slot);
     if (copy.written > 0)
         header_note_writer(new, header.newest_writer);
-    /* The exclusive lock does not stop a standby's older snapshot that has yet to open the table. */
-    if (TransactionIdIsValid(copy.settlement.newest_settled))
-        page_log_conflict(old, xact_widen(copy.settlement.newest_settled));
+    guard_old_snapshots(new, &header, copy.settlement.newest_settled);
 
     *frozen_xid = copy.settlement.oldest_xid;
     *oldest_multi = copy.settlement.oldest_multi;

@@ -11,7 +11,8 @@
 #include "utils/snapmgr.h"
 
 #include "pg/table/page/directory.h"
-#include "pg/table/segment/vacuum.h"
+#include "pg/table/page/space.h"
+#include "pg/table/vacuum/vacuum.h"
 
 typedef struct GroupGaps {
     uint32 end; /* later offsets may yet get rows */
@@ -95,7 +96,9 @@ static void remove_gone_entries(const Vacuum *vacuum, Relation *indexes, int cou
     uint32 groups = header_read(vacuum->relation).groups;
     pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_VACUUM_INDEX);
     for (uint32 first = 0, passes = 1; first < groups; passes++) {
+        upkeep_lock(vacuum->relation);
         GoneRows gone = find_gone_rows(vacuum->relation, first, groups, memory);
+        upkeep_unlock(vacuum->relation);
         for (int i = 0; i < count; i++) {
             IndexVacuumInfo info = describe_index(vacuum, indexes[i]);
             results[i] = index_bulk_delete(&info, results[i], is_gone, &gone);

@@ -6,9 +6,12 @@
 #include "utils/snapmgr.h"
 
 #include "pg/table/page/directory.h"
-#include "pg/table/vacuum/page_map.h"
-#include "pg/table/segment/segment.h"
+#include "pg/table/page/space.h"
 #include "pg/table/row/visible_group.h"
+#include "pg/table/segment/annex.h"
+#include "pg/table/segment/large_value.h"
+#include "pg/table/segment/segment.h"
+#include "pg/table/vacuum/page_map.h"
 
 static bool is_marked(const PageMap *map, BlockNumber block)
 {
@@ -36,6 +39,38 @@ static void mark_blob(PageMap *map, Blob blob)
         page_map_mark(map, blob.header.runs[i]);
 }
 
+static void mark_segment(PageMap *map, Relation relation, const SegmentEntry *entry)
+{
+    Segment segment = segment_open(relation, entry);
+    mark_blob(map, segment.blob);
+    if (entry->live_mask != NO_PAGE)
+        mark_blob(map, segment_mask_blob(relation, entry));
+
+    ChunkEntry chunk;
+    for (int i = 0; segment.header.flags & SEGMENT_HAS_LINKS && segment_chunk_entry(&segment, i, &chunk);
+         i++) {
+        LinkedValues linked = annex_linked_values(&segment, &chunk);
+        for (uint32 j = 0; j < linked.count; j++)
+            mark_blob(map, large_value_blob(relation, linked.values[j].link));
+    }
+}
+
+static void mark_tail_row(PageMap *map, const VisibleGroup *group, const GroupRow *row)
+{
+    if (row->tail_item == LARGE_ROW_ITEM)
+        mark_blob(map, tail_large_row(group->relation, row->place));
+    else
+        mark_page(map, row->place);
+
+    int count;
+    HeapTupleData tuple =
+        tail_read(group->relation, row_number(group->number, row->offset), group_row_item(row));
+    const ValueLink *links = tail_links(&tuple, &count);
+    for (int i = 0; i < count; i++)
+        mark_blob(map, large_value_blob(group->relation, links[i]));
+    pfree(tuple.t_data);
+}
+
 static void mark_group(PageMap *map, const VisibleGroup *group)
 {
     const GroupPage *page = &group->page;
@@ -43,21 +78,15 @@ static void mark_group(PageMap *map, const VisibleGroup *group)
     mark_page(map, page->header.tail_page);
     for (uint32 block = 0; block < GROUP_BLOCKS; block++)
         mark_page(map, page->state_pages[block]);
-    for (uint32 i = 0; i < page->header.segment_count; i++) {
-        mark_blob(map, segment_blob(group->relation, &page->segments[i]));
-        if (page->segments[i].live_mask != NO_PAGE)
-            mark_blob(map, segment_mask_blob(group->relation, &page->segments[i]));
-    }
-    for (const GroupRow *row = group->tail; row < group->tail + group->tail_count; row++) {
-        if (row->tail_item == LARGE_ROW_ITEM)
-            mark_blob(map, tail_large_row(group->relation, row->place));
-        else
-            mark_page(map, row->place);
-    }
+    for (uint32 i = 0; i < page->header.segment_count; i++)
+        mark_segment(map, group->relation, &page->segments[i]);
+    for (const GroupRow *row = group->tail; row < group->tail + group->tail_count; row++)
+        mark_tail_row(map, group, row);
 }
 
 PageMap page_map_build(Relation relation, BlockNumber pages)
 {
+    Assert(upkeep_is_locked(relation) && pages >= FIXED_PAGES);
     PageMap map = {.pages = pages, .words = palloc0((pages / 64 + 1) * sizeof(uint64))};
     MemoryContext work = AllocSetContextCreate(CurrentMemoryContext, "strata group", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(work);

@@ -1,6 +1,6 @@
 /* Which pages of the file are in use. */
-#ifndef STRATA_STORAGE_PAGE_MAP_H
-#define STRATA_STORAGE_PAGE_MAP_H
+#ifndef STRATA_PG_TABLE_VACUUM_PAGE_MAP_H
+#define STRATA_PG_TABLE_VACUUM_PAGE_MAP_H
 
 #include "pg/table/page/page.h"
 

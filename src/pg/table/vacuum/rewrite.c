@@ -1,15 +1,14 @@
-/* Each segment takes the xmin that most of its rows share; the other rows get states of their own. */
+/* Each segment is as visible as most of its rows are; the other rows get states of their own. */
 #include "postgres.h"
 
 #include "miscadmin.h"
 #include "utils/hsearch.h"
 
-#include "pg/table/page/directory.h"
-#include "pg/table/vacuum/rewrite.h"
-#include "pg/table/segment/segment_builder.h"
 #include "pg/table/mvcc/visibility.h"
-
-#define NO_ROW PG_UINT64_MAX
+#include "pg/table/page/directory.h"
+#include "pg/table/page/states.h"
+#include "pg/table/segment/segment_builder.h"
+#include "pg/table/vacuum/rewrite.h"
 
 /* A row at either end of an update. */
 typedef struct LinkedRow {
@@ -29,6 +28,8 @@ struct Rewrite {
 
 Rewrite *rewrite_begin(Relation relation)
 {
+    Assert(CheckRelationLockedByMe(relation, AccessExclusiveLock, false) &&
+           header_read(relation).groups == 0);
     HASHCTL options = {
         .keysize = sizeof(RowNumber), .entrysize = sizeof(LinkedRow), .hcxt = CurrentMemoryContext};
     Rewrite *rewrite = palloc(sizeof *rewrite);
@@ -51,13 +52,14 @@ static LinkedRow *add_linked_row(Rewrite *rewrite, RowNumber old)
 
 void rewrite_expect_update(Rewrite *rewrite, RowNumber old, RowNumber old_successor)
 {
+    Assert(!rewrite->builder);
     add_linked_row(rewrite, old)->old_successor = old_successor;
     add_linked_row(rewrite, old_successor);
 }
 
 static bool same_origin(const RowState *a, const RowState *b)
 {
-    return a->xmin == b->xmin && a->cmin == b->cmin;
+    return state_xmin(a) == state_xmin(b) && (state_xmin(a) == FrozenTransactionId || a->cmin == b->cmin);
 }
 
 /* Boyer and Moore's vote: finds the origin of the majority if there is one. */
@@ -69,25 +71,22 @@ static RowState common_origin(const RowState *states, uint32 count)
             leader = &states[i];
         lead += same_origin(leader, &states[i]) ? 1 : -1;
     }
-    return state_inherited(leader->xmin, leader->cmin);
+    return state_inherited(state_xmin(leader), leader->cmin);
 }
 
 static void write_states(Rewrite *rewrite, uint32 first, const RowState *common)
 {
-    RowState *states = &rewrite->states[first];
-    uint32 count = Min(rewrite->builder->rows - first, BLOCK_ROWS), own = 0;
-    for (uint32 i = 0; i < count; i++) {
-        if (same_origin(&states[i], common) && !TransactionIdIsValid(states[i].xmax))
-            states[i] = (RowState){0};
-        else
-            own++;
-    }
-    if (own == 0)
+    StateChange own[BLOCK_ROWS];
+    int count = 0;
+    for (uint32 offset = first; offset < Min(rewrite->builder->rows, first + BLOCK_ROWS); offset++)
+        if (!same_origin(&rewrite->states[offset], common) ||
+            TransactionIdIsValid(rewrite->states[offset].xmax))
+            own[count++] = (StateChange){offset, rewrite->states[offset]};
+    if (count == 0)
         return;
+
     Buffer group = group_lock(rewrite->relation, rewrite->group, BUFFER_LOCK_EXCLUSIVE);
-    Buffer buffer = group_lock_states(rewrite->relation, group, row_number(rewrite->group, first));
-    page_write(rewrite->relation, buffer, page_body(buffer), states, count * sizeof *states);
-    UnlockReleaseBuffer(buffer);
+    states_write(rewrite->relation, group, rewrite->group, own, count);
     UnlockReleaseBuffer(group);
 }
 
@@ -103,6 +102,7 @@ static void write_group(Rewrite *rewrite)
 
 void rewrite_add(Rewrite *rewrite, RowNumber old, RowState state, TupleTableSlot *slot)
 {
+    Assert(!(state.flags & ROW_DEAD));
     if (!rewrite->builder) {
         rewrite->builder = segment_builder_create(RelationGetDescr(rewrite->relation), rewrite->memory);
         rewrite->group = directory_add_group(rewrite->relation, true);
@@ -115,6 +115,7 @@ void rewrite_add(Rewrite *rewrite, RowNumber old, RowState state, TupleTableSlot
     state.flags &= ~ROW_HAS_SUCCESSOR;
     rewrite->states[offset] = state;
     segment_builder_add(rewrite->builder, offset, slot);
+    segment_builder_set_inserter(rewrite->builder, (Inserter){state.xmin, state.cmin});
     if (offset + 1 == GROUP_ROWS || rewrite->builder->bytes >= GROUP_MAX_BYTES)
         write_group(rewrite);
 }

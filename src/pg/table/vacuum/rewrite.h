@@ -1,6 +1,6 @@
 /* Fills an empty table, which nobody else can see yet, with rows that keep their states. */
-#ifndef STRATA_STORAGE_REWRITE_H
-#define STRATA_STORAGE_REWRITE_H
+#ifndef STRATA_PG_TABLE_VACUUM_REWRITE_H
+#define STRATA_PG_TABLE_VACUUM_REWRITE_H
 
 #include "executor/tuptable.h"
 
@@ -8,12 +8,16 @@
 
 typedef struct Rewrite Rewrite;
 
+/* The caller holds AccessExclusiveLock. The state lies in CurrentMemoryContext; rewrite_end() frees it. */
 Rewrite *rewrite_begin(Relation relation);
 
 /* Names an old row that will be added with a successor. All such calls come before the first row. */
 void rewrite_expect_update(Rewrite *rewrite, RowNumber old, RowNumber old_successor);
 
+/* The state is settled, not dead, and has its inserter filled in: the new row shows its xmin and cmin. */
 void rewrite_add(Rewrite *rewrite, RowNumber old, RowState state, TupleTableSlot *slot);
+
+/* Writes the last rows, and links each updated row to its successor if both were added. */
 void rewrite_end(Rewrite *rewrite);
 
 #endif

@@ -1,15 +1,14 @@
-/*
- * VACUUM's steps that settle a group's transactions, mask its dead rows and fold its state pages. A reader
- * may pair an older copy of the group's page with a newer state page, so a state is never blanked in place:
- * it stays complete until its whole page is unlinked.
- */
+/* VACUUM's steps that settle a group's transactions and mask its dead rows. */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "pg/table/page/directory.h"
+#include "pg/table/page/states.h"
 #include "pg/table/segment/segment.h"
-#include "pg/table/segment/vacuum.h"
+#include "pg/table/vacuum/vacuum.h"
 
 /* Must precede the change that forgets the transactions. */
 static void announce_to_standbys(Vacuum *vacuum)
@@ -38,7 +37,7 @@ static void settle_claim(Vacuum *vacuum, GroupHeader *header)
     vacuum->left_index_entries = true;
 }
 
-static void settle_segments(Vacuum *vacuum, GroupPage *page)
+static void settle_segments(Vacuum *vacuum, GroupPage *page, uint32 *removed)
 {
     uint32 kept = 0;
     for (uint32 i = 0; i < page->header.segment_count; i++) {
@@ -46,16 +45,18 @@ static void settle_segments(Vacuum *vacuum, GroupPage *page)
         RowState state = state_inherited(entry.xmin, entry.cmin);
         RowFate fate = state_settle(&state, &vacuum->settlement);
         count_rows(vacuum, fate, entry.live_rows);
-        entry.xmin = state.xmin;
-        entry.cmin = state.cmin;
-        if (fate != FATE_DEAD)
+        if (state.frozen)
+            segment_freeze(&entry, state.xmin);
+        if (fate == FATE_DEAD)
+            removed[entry.first / BLOCK_ROWS] += entry.live_rows;
+        else
             page->segments[kept++] = entry;
     }
     page->header.segment_count = kept;
 }
 
 /* It comes before the states, since a writer copies a segment's xmin into the state that it makes. */
-static bool settle_group_page(Vacuum *vacuum, uint32 number, GroupPage *page)
+static bool settle_group_page(Vacuum *vacuum, uint32 number, GroupPage *page, uint32 *removed)
 {
     Buffer buffer = group_lock(vacuum->relation, number, BUFFER_LOCK_EXCLUSIVE);
     if (!BufferIsValid(buffer))
@@ -63,128 +64,136 @@ static bool settle_group_page(Vacuum *vacuum, uint32 number, GroupPage *page)
     const GroupPage *stored = page_body(buffer);
     memcpy(page, stored, group_page_size(stored->header.segment_count));
     settle_claim(vacuum, &page->header);
-    settle_segments(vacuum, page);
+    settle_segments(vacuum, page, removed);
     announce_to_standbys(vacuum);
     group_save(vacuum->relation, buffer, page);
     return true;
 }
 
-static void settle_states(Vacuum *vacuum, BlockNumber block, RowNumber first)
+/* Settles a state of `rows` rows, adding them to `*removed` if it marks them dead. Returns whether it
+ * changed. */
+static bool settle_state(Vacuum *vacuum, RowState *state, uint32 rows, uint32 *removed)
 {
-    RowState settled[BLOCK_ROWS];
-    int changed[BLOCK_ROWS], changes = 0;
-    Buffer buffer = page_lock_with(vacuum->relation, block, PAGE_STATES, state_page_owner(first),
-                                   BUFFER_LOCK_EXCLUSIVE, vacuum->strategy);
-    RowState *stored = page_body(buffer);
-    for (int i = 0; i < BLOCK_ROWS; i++) {
-        if (!TransactionIdIsValid(stored[i].xmin))
-            continue;
-        settled[i] = stored[i];
-        RowFate fate = state_settle(&settled[i], &vacuum->settlement);
-        bool differs = memcmp(&settled[i], &stored[i], sizeof(RowState)) != 0;
-        if (differs)
-            changed[changes++] = i;
-        if (differs || fate != FATE_DEAD)
-            count_rows(vacuum, fate, 1);
-    }
-    if (changes > 0) {
-        announce_to_standbys(vacuum);
-        edit_begin(vacuum->relation);
-        for (int i = 0; i < changes; i++)
-            edit_write(buffer, &stored[changed[i]], &settled[changed[i]], sizeof(RowState));
-        edit_finish();
-    }
-    UnlockReleaseBuffer(buffer);
+    RowState before = *state;
+    RowFate fate = state_settle(state, &vacuum->settlement);
+    bool differs = memcmp(state, &before, sizeof before) != 0;
+    if (differs || fate != FATE_DEAD)
+        count_rows(vacuum, fate, rows);
+    *removed += differs && fate == FATE_DEAD ? rows : 0;
+    return differs;
 }
 
-void mask_group(Relation relation, uint32 number)
+static void store_settled(Vacuum *vacuum, Buffer buffer, const void *body)
 {
+    announce_to_standbys(vacuum);
+    page_write(vacuum->relation, buffer, page_body(buffer), body, page_body_size(buffer));
+}
+
+static void settle_own_states(Vacuum *vacuum, Buffer buffer, uint32 block, uint32 *removed)
+{
+    RowState states[BLOCK_ROWS];
+    bool changed = false;
+    states_get_block(buffer, block, states);
+    for (int i = 0; i < BLOCK_ROWS; i++)
+        if (TransactionIdIsValid(states[i].xmin))
+            changed |= settle_state(vacuum, &states[i], 1, &removed[block]);
+    if (changed)
+        store_settled(vacuum, buffer, states);
+}
+
+static void settle_shared_states(Vacuum *vacuum, Buffer buffer, const bool *done, uint32 *removed)
+{
+    SharedStates list;
+    bool changed = false;
+    shared_states_copy(buffer, &list);
+    for (SharedState *entry = list.entries; entry < list.entries + list.count; entry++) {
+        RowState state = shared_state_get(entry);
+        uint32 block = shared_state_block(entry);
+        if (entry->rows != 0 && !done[block] &&
+            settle_state(vacuum, &state, pg_popcount32(entry->rows), &removed[block])) {
+            shared_state_set(entry, &state);
+            changed = true;
+        }
+    }
+    if (changed)
+        store_settled(vacuum, buffer, list.entries);
+}
+
+/* A writer may replace a shared page at any time, so each is found through the group's page itself. */
+static void settle_state_page(Vacuum *vacuum, uint32 number, uint32 block, bool *done, uint32 *removed)
+{
+    BlockNumber pointers[GROUP_BLOCKS];
+    Buffer group = group_lock(vacuum->relation, number, BUFFER_LOCK_SHARE);
+    memcpy(pointers, ((GroupPage *)page_body(group))->state_pages, sizeof pointers);
+    Buffer buffer = pointers[block] == NO_PAGE
+                        ? InvalidBuffer
+                        : page_lock_with(vacuum->relation, pointers[block], PAGE_STATES,
+                                         state_page_owner(row_number(number, block * BLOCK_ROWS)),
+                                         BUFFER_LOCK_EXCLUSIVE, vacuum->strategy);
+    UnlockReleaseBuffer(group);
+    if (!BufferIsValid(buffer))
+        return;
+
+    if (states_are_shared(buffer))
+        settle_shared_states(vacuum, buffer, done, removed);
+    else
+        settle_own_states(vacuum, buffer, block, removed);
+    UnlockReleaseBuffer(buffer);
+    for (uint32 other = 0; other < GROUP_BLOCKS; other++)
+        done[other] |= pointers[other] == pointers[block];
+}
+
+/* `removed` counts this VACUUM's dead rows by block; a whole segment's count for its first. */
+static void count_removed_end(Vacuum *vacuum, VisibleGroup *kept, const uint32 *removed)
+{
+    const GroupHeader *header = &kept->page.header;
+    GroupRow rows[BLOCK_ROWS];
+    uint64 count = 0;
+    for (uint32 block = (header->next_offset + BLOCK_ROWS - 1) / BLOCK_ROWS; block-- > 0;) {
+        if (visible_group_list(kept, block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS, rows) > 0) {
+            vacuum->removed_end_rows = 0;
+            vacuum->removed_end_bytes = 0;
+            break;
+        }
+        count += removed[block];
+    }
+    vacuum->removed_end_rows += (int64)count;
+    vacuum->removed_end_bytes += count * header->bytes / Max(header->next_offset, 1);
+}
+
+void settle_group(Vacuum *vacuum, uint32 number)
+{
+    GroupPage page;
+    uint32 removed[GROUP_BLOCKS] = {0};
+    bool done[GROUP_BLOCKS] = {0};
+    if (!settle_group_page(vacuum, number, &page, removed))
+        return;
+    for (uint32 block = 0; block < GROUP_BLOCKS; block++) {
+        if (page.state_pages[block] == NO_PAGE || done[block])
+            continue;
+        vacuum_pause();
+        settle_state_page(vacuum, number, block, done, removed);
+    }
+    VisibleGroup *kept = visible_group_load(vacuum->relation, number, SnapshotAny, false);
+    vacuum->kept_rows += visible_group_count(kept);
+    count_removed_end(vacuum, kept, removed);
+}
+
+void mask_group(Vacuum *vacuum, uint32 number)
+{
+    Relation relation = vacuum->relation;
     const VisibleGroup *group = visible_group_load(relation, number, SnapshotAny, false);
-    for (uint32 i = 0; i < group->page.header.segment_count; i++) {
+    for (uint32 i = 0; group && i < group->page.header.segment_count; i++) {
         SegmentEntry entry = group->page.segments[i];
         const SegmentRows *rows = &group->segments[i];
         if (rows->count == entry.live_rows)
             continue;
         entry.live_rows = rows->count;
-        if (rows->count > 0)
-            entry.live_mask = segment_write_mask(relation, &entry, rows->mask);
-        group_replace_segments(relation, number, entry.first, entry.first + entry.span, &entry,
-                               rows->count > 0);
+        entry.live_mask = rows->count > 0 ? segment_write_mask(relation, &entry, rows->mask) : NO_PAGE;
+        if (rows->count > 0 && entry.live_mask == NO_PAGE)
+            vacuum->found_disk_full = true;
+        else
+            group_replace_segments(relation, number, entry.first, entry.first + entry.span, &entry,
+                                   rows->count > 0);
     }
-}
-
-bool settle_group(Vacuum *vacuum, uint32 number)
-{
-    GroupPage page;
-    if (!settle_group_page(vacuum, number, &page))
-        return false;
-    for (uint32 block = 0; block < GROUP_BLOCKS; block++) {
-        if (page.state_pages[block] == NO_PAGE)
-            continue;
-        vacuum_pause();
-        settle_states(vacuum, page.state_pages[block], row_number(number, block * BLOCK_ROWS));
-    }
-    vacuum->kept_rows +=
-        visible_group_count(visible_group_load(vacuum->relation, number, SnapshotAny, false));
-    return true;
-}
-
-/* Whether the group's page alone says the same of the row. */
-static bool is_redundant(Relation relation, const GroupPage *page, uint32 offset, const RowState *state)
-{
-    if (!TransactionIdIsValid(state->xmin))
-        return true;
-    const SegmentEntry *segment = group_segment_at(page, offset);
-    if (!(state->flags & ROW_DEAD))
-        return state_is_frozen(state) && segment && segment->xmin == FrozenTransactionId;
-    if (segment)
-        return segment_live_position(relation, segment, offset) == NO_POSITION;
-    return offset < page->header.next_offset || !TransactionIdIsValid(page->header.claim_xid);
-}
-
-/* Whoever changes a state holds the group's lock until it has the state page's, so none is under way. */
-static void fold_block(Relation relation, uint32 number, uint32 block)
-{
-    Buffer group = group_lock(relation, number, BUFFER_LOCK_EXCLUSIVE);
-    GroupPage *page = page_body(group);
-    Buffer buffer = group_lock_states(relation, group, row_number(number, block * BLOCK_ROWS));
-    const RowState *states = page_body(buffer);
-    uint32 redundant = 0;
-    while (redundant < BLOCK_ROWS &&
-           is_redundant(relation, page, block * BLOCK_ROWS + redundant, &states[redundant]))
-        redundant++;
-    BlockNumber none = NO_PAGE;
-    if (redundant == BLOCK_ROWS)
-        page_write(relation, group, &page->state_pages[block], &none, sizeof none);
-    UnlockReleaseBuffer(buffer);
-    UnlockReleaseBuffer(group);
-}
-
-static bool is_empty_for_good(const GroupPage *page)
-{
-    for (uint32 block = 0; block < GROUP_BLOCKS; block++)
-        if (page->state_pages[block] != NO_PAGE)
-            return false;
-    return page->header.segment_count == 0 && !TransactionIdIsValid(page->header.claim_xid) &&
-           group_is_full(&page->header);
-}
-
-void fold_group(Relation relation, uint32 number)
-{
-    GroupPage page;
-    group_copy(relation, number, &page);
-    for (uint32 block = 0; block < GROUP_BLOCKS; block++) {
-        if (page.state_pages[block] == NO_PAGE)
-            continue;
-        vacuum_pause();
-        fold_block(relation, number, block);
-    }
-
-    /* The next tail row starts a page, so that this one can be freed. */
-    Buffer buffer = group_lock(relation, number, BUFFER_LOCK_EXCLUSIVE);
-    memcpy(&page, page_body(buffer), page_body_size(buffer));
-    page.header.tail_page = NO_PAGE;
-    group_save(relation, buffer, &page);
-    if (is_empty_for_good(&page))
-        directory_repoint(relation, number, NO_PAGE);
 }

@@ -1,7 +1,7 @@
-/* Shows in pg_stat_progress_cluster how far ALTER TABLE or REFRESH has come in filling a table's replacement.
- */
-#ifndef STRATA_STORAGE_CONVERSION_PROGRESS_H
-#define STRATA_STORAGE_CONVERSION_PROGRESS_H
+/* Shows in pg_stat_progress_cluster how far ALTER TABLE or REFRESH has come in filling a
+ * table's replacement. */
+#ifndef STRATA_PG_TABLE_WRITE_CONVERSION_PROGRESS_H
+#define STRATA_PG_TABLE_WRITE_CONVERSION_PROGRESS_H
 
 #include "utils/rel.h"
 

@@ -1,0 +1,2 @@
+select count(*), sum(amount) from (select *, row_number() over (partition by event_uuid order by ts desc) rn
+    from events) x where rn=1;

@@ -1,0 +1,1 @@
+select distinct referrer from events order by 1 limit 1000;

@@ -1,0 +1,1 @@
+select max(ts), min(ts) from events;

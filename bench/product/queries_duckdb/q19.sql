@@ -1,0 +1,2 @@
+select date_trunc('day',ts), count(*) from events where (props->>'ab')='B' and (props->>'browser')='Safari' group
+    by 1 order by 1;

@@ -1,0 +1,1 @@
+SELECT url, count(*) FROM hits GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 20;

@@ -1,0 +1,2 @@
+-- vary: КУПИТЬ | МОДА | НОВОСТИ | ЦЕНА
+SELECT count(*) FROM hits WHERE title ILIKE '%КУПИТЬ%' OR replace(url, '-', ' ') LIKE '%auto news%';

@@ -1,0 +1,1 @@
+SELECT watchid, url, title FROM hits WHERE referer <> '' ORDER BY url, watchid LIMIT 20;

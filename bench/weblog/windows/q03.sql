@@ -1,0 +1,15 @@
+-- Users by their number of visits: lag marks where a visit starts, and a running sum numbers the visits.
+SELECT visits, count(*)
+FROM (
+    SELECT userid, max(visit) AS visits
+    FROM (
+        SELECT userid, sum(fresh) OVER (PARTITION BY userid ORDER BY eventtime, watchid) AS visit
+        FROM (
+            SELECT userid, eventtime, watchid,
+                CASE WHEN eventtime - lag(eventtime) OVER (PARTITION BY userid ORDER BY eventtime, watchid)
+                    <= interval '30 minutes' THEN 0 ELSE 1 END AS fresh
+            FROM hits) marked) numbered
+    GROUP BY 1) users
+GROUP BY 1
+ORDER BY 1
+LIMIT 20;

@@ -1,0 +1,11 @@
+/* Runs a pass as a kernel. The query waits for each. */
+#ifndef STRATA_ENGINE_BACKEND_GPU_LAUNCH_H
+#define STRATA_ENGINE_BACKEND_GPU_LAUNCH_H
+
+#include "engine/ir/pass.h"
+
+/* The Device's `run` and `spare_entries`. */
+void gpu_run(Query *query, const Pass *pass, Outcome *outcome);
+u64 gpu_spare_entries(const Query *query);
+
+#endif
