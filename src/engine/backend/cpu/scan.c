@@ -10,6 +10,8 @@ typedef i32 SignedWords __attribute__((vector_size(32)));
 #define VECTORS_PER_SLOT (TILE_LANES * sizeof(u32) / sizeof(Words))
 
 #define FEW_ROWS 48
+#define FEWEST_ROWS_BY_RUNS 16
+#define FEWEST_ROWS_BY_TILE 400 /* from which a bitmap is asked about every row, with vector instructions */
 #define SIGN_BIT 0x80000000U
 
 /* A tile's rows as a plane of width 1. */
@@ -29,6 +31,53 @@ static void mask_keep(TileMask *mask, const u32 *lanes, bool wanted)
 {
     for (u32 lane = 0; lane < TILE_LANES; lane++)
         mask->lanes[lane] &= wanted ? lanes[lane] : ~lanes[lane];
+}
+
+/* Turns a mask into 32 words with the rows in order, or back. */
+TILE_LOOP void transpose(u32 *words)
+{
+    u32 keep = 0xffff;
+#pragma GCC unroll 5
+    for (u32 half = 16; half; half /= 2, keep ^= keep << half)
+        for (u32 block = 0; block < TILE_LANES; block += 2 * half)
+            for (u32 i = block; i < block + half; i++) {
+                u32 differs = (words[i] >> half ^ words[i + half]) & keep;
+                words[i] ^= differs << half;
+                words[i + half] ^= differs;
+            }
+}
+
+static inline bool is_in_bitmap(const ScanFilter *filter, const u32 *bitmap, i64 code)
+{
+    u64 bit = (u64)code - (u64)filter->low;
+    bool inside = bit < filter->size;
+    bit = inside ? bit : 0;
+    return inside & bitmap[bit / 32] >> bit % 32;
+}
+
+/* Tests each run once. The rows where the verdict changes are marked, and a prefix XOR fills in between. */
+static void test_runs(const Codes codes, u32 tile, const ScanFilter filter, TileMask *mask)
+{
+    const u32 *bitmap = filter.kind == SCAN_BITMAP ? (const u32 *)filter.bitmap->address : NULL;
+    TileMask passing = {0};
+    u32 last = 0;
+    for (u32 run = codes.list_starts[tile], end = codes.list_starts[tile + 1]; run < end; run++) {
+        i64 code = (i64)((u64)codes.reference + codes.step * array_get(codes.values, codes.value_bytes, run));
+        u32 passes =
+            bitmap ? is_in_bitmap(&filter, bitmap, code) : (code >= filter.low) & (code <= filter.high);
+        u32 row = codes.list_rows[run];
+        passing.lanes[row / 32] ^= (passes ^ last) << row % 32;
+        last = passes;
+    }
+    for (u32 slot = 0, carried = 0; slot < TILE_SLOTS; slot++) {
+        u32 word = passing.lanes[slot];
+        for (u32 shift = 1; shift < 32; shift *= 2)
+            word ^= word << shift;
+        passing.lanes[slot] = word ^ carried;
+        carried = -(passing.lanes[slot] >> 31);
+    }
+    transpose(passing.lanes);
+    mask_keep(mask, passing.lanes, true);
 }
 
 /* Marks the values outside low .. low + span. Each is shifted to the top of a word, which saves
@@ -121,8 +170,11 @@ static void filter_by_range(CpuWorker *worker, const ScanFilter *filter, TileMas
     CodeRange range = filter->column->view->ranges[worker->tile.segment];
     if (range.min >= filter->low && range.max <= filter->high)
         return;
-    if (worker_reader(worker, filter->column)->codes.encoding == ENCODING_PACKED)
+    const Codes *codes = &worker_reader(worker, filter->column)->codes;
+    if (codes->encoding == ENCODING_PACKED)
         approximate(worker, filter, mask, doubtful);
+    else if (codes->encoding == ENCODING_RUNS && mask_count(mask) >= FEWEST_ROWS_BY_RUNS)
+        test_runs(*codes, worker->tile.tile, *filter, mask);
     else
         test_whole_codes(worker, filter, mask);
 }
@@ -162,20 +214,6 @@ static u32 filter_mask(CpuWorker *worker, TileMask *mask)
     return mask_count(mask);
 }
 
-/* Afterwards each word is a slot, with one bit a lane: the rows are in order. */
-TILE_LOOP void transpose(u32 *words)
-{
-    u32 keep = 0xffff;
-#pragma GCC unroll 5
-    for (u32 half = 16; half; half /= 2, keep ^= keep << half)
-        for (u32 block = 0; block < TILE_LANES; block += 2 * half)
-            for (u32 i = block; i < block + half; i++) {
-                u32 differs = (words[i] >> half ^ words[i + half]) & keep;
-                words[i] ^= differs << half;
-                words[i + half] ^= differs;
-            }
-}
-
 typedef u16 EightRows __attribute__((vector_size(16), aligned(2), may_alias));
 static EightRows set_bits_of[256];
 
@@ -210,20 +248,51 @@ TILE_LOOP void list_rows(TileMask *mask, u32 count, u16 *rows)
 }
 
 /* `rows` is NULL for the tile's first `count`; `kept` may be `rows`. */
-TILE_LOOP u32 keep_in_bitmap(const ScanFilter *filter, const i64 *codes, const u16 *rows, u32 count,
-                             u16 *kept)
+TILE_LOOP u32 keep_in_bitmap(const ScanFilter filter, const i64 *codes, const u16 *rows, u32 count, u16 *kept)
 {
-    const u32 *bitmap = (const u32 *)filter->bitmap->address;
-    u64 low = (u64)filter->low, size = filter->size;
+    const u32 *bitmap = (const u32 *)filter.bitmap->address;
     u32 found = 0;
     for (u32 i = 0; i < count; i++) {
-        u64 bit = (u64)codes[i] - low;
-        bool inside = bit < size;
-        bit = inside ? bit : 0;
         kept[found] = rows ? rows[i] : i;
-        found += inside & bitmap[bit / 32] >> bit % 32;
+        found += is_in_bitmap(&filter, bitmap, codes[i]);
     }
     return found;
+}
+
+TILE_LOOP void mark_in_bitmap(const u32 *restrict values, u32 offset, const u32 *restrict bitmap, u32 size,
+                              TileMask *restrict found)
+{
+    *found = (TileMask){0};
+    for (u32 slot = 0; slot < TILE_SLOTS; slot++, values += TILE_LANES)
+        for (u32 lane = 0; lane < TILE_LANES; lane++) {
+            u32 bit = values[lane] + offset, inside = bit < size;
+            bit &= -inside;
+            found->lanes[lane] |= (bitmap[(i32)(bit / 32)] >> bit % 32 & inside) << slot;
+        }
+}
+
+/* False if the tile's places in the bitmap do not fit 32 bits, or `count` rows are better tested one by one.
+ */
+static bool test_tile_in_bitmap(CpuWorker *worker, const ScanFilter *filter, u32 count, TileMask *mask)
+{
+    const Codes *codes = &worker_reader(worker, filter->column)->codes;
+    u32 tile = worker->tile.tile;
+    if (codes->encoding == ENCODING_RUNS && count >= FEWEST_ROWS_BY_RUNS) {
+        test_runs(*codes, tile, *filter, mask);
+        return true;
+    }
+    if (count < FEWEST_ROWS_BY_TILE || codes->encoding != ENCODING_PACKED || codes->step != 1 ||
+        filter->column->approximate || codes->approximation_bits + codes->residual_bits > 30)
+        return false;
+    i128 offset = (i128)tile_reference(codes, tile) - filter->low;
+    if (offset != (i32)offset || filter->size > SIGN_BIT)
+        return false;
+    _Alignas(64) u32 values[TILE_ROWS];
+    TileMask found;
+    codes_unpack_narrow_tile(codes, tile, values);
+    mark_in_bitmap(values, (u32)offset, (const u32 *)filter->bitmap->address, (u32)filter->size, &found);
+    mask_keep(mask, found.lanes, true);
+    return true;
 }
 
 /* Summaries are passed over: on a CPU, reading the residual costs less than a second bitmap. */
@@ -243,17 +312,25 @@ u32 scan_tile(CpuWorker *worker, const u16 **rows)
     if (visible)
         mask_keep(&mask, plane_tile(visible, 1, worker->tile.tile), true);
     u32 count = filter_mask(worker, &mask);
+    bool *is_pending = SCRATCH(worker, bool, pass->filter_count);
+    for (u32 i = 0; i < pass->filter_count; i++) {
+        is_pending[i] = pass->filters[i].kind == SCAN_BITMAP;
+        if (is_pending[i] && test_tile_in_bitmap(worker, &pass->filters[i], count, &mask)) {
+            is_pending[i] = false;
+            count = mask_count(&mask);
+        }
+    }
     u16 *kept = SCRATCH(worker, u16, count);
     if (count && count < worker->tile.rows) {
         list_rows(&mask, count, kept);
         *rows = kept;
     }
     for (const ScanFilter *filter = pass->filters; filter < pass->filters + pass->filter_count; filter++) {
-        if (filter->kind != SCAN_BITMAP || count == 0)
+        if (!is_pending[filter - pass->filters] || count == 0)
             continue;
         Scratch before = worker->scratch;
         count =
-            keep_in_bitmap(filter, decode_codes(worker, filter->column, *rows, count), *rows, count, kept);
+            keep_in_bitmap(*filter, decode_codes(worker, filter->column, *rows, count), *rows, count, kept);
         *rows = count < worker->tile.rows ? kept : NULL;
         worker->scratch = before;
     }
