@@ -23,7 +23,9 @@
 #define CORES_PER_LINGERING_THREAD 4
 #define TRIM_AFTER_IDLE_MS 30000
 #define STATUS_GPU_WAIT_MS 8000
-#define RETAINED_HEAP_BYTES (32 << 20)
+#define MOST_RETAINED_BYTES (32 << 20) /* by each of malloc's arenas */
+#define LEAST_RETAINED_BYTES (1 << 20)
+#define BUDGET_PER_RETAINED_BYTE 8
 
 static _Atomic u32 running_queries;
 static _Atomic u64 last_query_ms;
@@ -110,21 +112,35 @@ static void tidy_while_idle(void)
     }
 }
 
+/* Otherwise every query pays page faults for the heap that the last one gave back. It lies outside the
+ * budget. */
+static void retain_heap(int arenas)
+{
+    static int retained;
+    int share = (int)MIN(MAX(host_pool.budget / BUDGET_PER_RETAINED_BYTE / arenas, LEAST_RETAINED_BYTES),
+                         MOST_RETAINED_BYTES);
+    if (share == retained)
+        return;
+    retained = share;
+    mallopt(M_TRIM_THRESHOLD, retained);
+    mallopt(M_MMAP_THRESHOLD, retained / 2);
+}
+
 int main(void)
 {
     /* Each backend keeps a socket open. */
     struct rlimit descriptors;
     if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors.rlim_max, descriptors.rlim_max});
-    /* Otherwise every query pays page faults for the heap that the last one gave back. */
-    mallopt(M_TRIM_THRESHOLD, RETAINED_HEAP_BYTES);
-    mallopt(M_MMAP_THRESHOLD, RETAINED_HEAP_BYTES / 2);
+    int arenas = (int)workers_available() + 1;
+    mallopt(M_ARENA_MAX, arenas);
 
     for (double next_refresh = 0;;) {
         if (clock_ms() >= next_refresh) {
             allowance_refresh();
             next_refresh = clock_ms() + ALLOWANCE_REFRESH_MS;
         }
+        retain_heap(arenas);
         if (poll(&(struct pollfd){ENGINE_LISTEN_FD, POLLIN}, 1, TICK_MS) > 0)
             accept_connection();
         if (running_queries == 0)
