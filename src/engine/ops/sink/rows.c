@@ -1,5 +1,8 @@
 #include "engine/ops/sink/rows.h"
 
+/* Room for a join's rows grows as they come. An estimate alone would empty the cache, or map a huge file. */
+#define BELIEVED_FANOUT 4
+
 static StoredRows *lay_out(Query *query, const SinkInput *input, bool keeps_errors)
 {
     StoredRows *rows = NEW(query, StoredRows, 1);
@@ -57,12 +60,13 @@ StoredRows *rows_describe(Binder *binder, const SinkInput *input, double estimat
     StoredRows *rows = lay_out(query, input, false);
     rows->buffer = job_sink_buffer(&binder->job, kind, binder->last_use);
     RowsSink *sink = NEW(query, RowsSink, 1);
-    *sink = (RowsSink){rows->buffer,
-                       rows->stride,
-                       input->multiplies ? MAX_ROWS : input->scanned_rows,
-                       MAX(input->expected_rows, estimated_rows),
-                       input->enough_rows,
-                       .count = &rows->count};
+    *sink = (RowsSink){
+        rows->buffer,
+        rows->stride,
+        input->multiplies ? MAX_ROWS : input->scanned_rows,
+        MAX(input->expected_rows, MIN(estimated_rows, BELIEVED_FANOUT * (double)input->scanned_rows)),
+        input->enough_rows,
+        .count = &rows->count};
     Node *capacity = node_late(&binder->graph, &sink->capacity, I64_MAX);
     u32 transient = count_transient(input);
     KeptTexts *kept = transient ? kept_texts_describe(&binder->graph, transient * sink->expected_rows) : NULL;

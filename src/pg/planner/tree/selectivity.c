@@ -18,6 +18,13 @@ static Relids keyed_tables(const RestrictInfo *key, Relids relids)
     return bms_intersect(relids, key->parent_ec ? key->parent_ec->ec_relids : key->clause_relids);
 }
 
+/* Before its conditions. For a subquery PostgreSQL's figure may be far below that of the tree, which is
+ * joined. */
+static double table_rows(const RelOptInfo *rel)
+{
+    return rel_tree(rel) ? Max(rel->tuples, rel_tree(rel)->rows) : rel->tuples;
+}
+
 /* The rows of the smallest table among `relids` that has a column in every key, or 0 if none has. */
 static double smallest_keyed_table(const PlannerInfo *root, List *keys, Relids relids)
 {
@@ -27,8 +34,8 @@ static double smallest_keyed_table(const PlannerInfo *root, List *keys, Relids r
     double smallest = 0;
     for (int relid = -1; (relid = bms_next_member(relids, relid)) >= 0;) {
         const RelOptInfo *rel = root->simple_rel_array[relid];
-        if (rel && (smallest == 0 || rel->tuples < smallest))
-            smallest = rel->tuples;
+        if (rel && (smallest == 0 || table_rows(rel) < smallest))
+            smallest = table_rows(rel);
     }
     return smallest;
 }
@@ -42,7 +49,7 @@ static bool has_larger_table(const PlannerInfo *root, const RestrictInfo *key, c
 {
     Relids keyed = keyed_tables(key, side->relids);
     for (int relid = -1; (relid = bms_next_member(keyed, relid)) >= 0;)
-        if (root->simple_rel_array[relid] && root->simple_rel_array[relid]->tuples > rows)
+        if (root->simple_rel_array[relid] && table_rows(root->simple_rel_array[relid]) > rows)
             return true;
     return false;
 }
