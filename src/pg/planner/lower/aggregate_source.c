@@ -63,6 +63,12 @@ static bool reads_from(const Aggref *aggref, const AggregateSource *source)
            (!aggref->aggdistinct || equal(aggregate_operands(aggref), aggregate_operands(example)));
 }
 
+bool aggregates_share_source(Aggref *first, const Aggref *second)
+{
+    return first == second ||
+           reads_from(second, &(AggregateSource){is_plain(first) ? NULL : first, .weight = NONE});
+}
+
 AggregateSource *aggregate_source_find(List *sources, const Aggref *aggref)
 {
     ListCell *cell;

@@ -25,6 +25,7 @@ StageDraft *keyed_stage(Lowering *lowering, const Tree *tree, List *keys, StageK
 AggregateSource *aggregate_source_create(Lowering *lowering, const Tree *tree, List *keys, List *input,
                                          Aggref *aggref);
 AggregateSource *aggregate_source_find(List *sources, const Aggref *aggref);
+bool aggregates_share_source(Aggref *first, const Aggref *second);
 
 /* The aggregate's parts, in one of the source's pipelines. */
 bool aggregate_source_split(const AggregateSource *source, PipelineDraft *pipeline, Aggref *aggref,

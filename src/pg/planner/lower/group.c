@@ -14,6 +14,8 @@
 #include "pg/planner/rewrite/grouping.h"
 #include "pg/planner/tree/estimate.h"
 
+#define SCANNED_PER_STORED_ROW 8
+
 static bool add_aggregate(Lowering *lowering, Grouping *grouping, const AggregateSource *source, int place)
 {
     Aggref *aggref = list_nth(grouping->tree->group.aggregates, place);
@@ -248,12 +250,35 @@ static List *lower_grouping(Lowering *lowering, const Grouping *grouping)
     return list_make1(pipeline);
 }
 
-/* Input that is read several times is scanned again, unless that would repeat the marking of a join. */
+static bool is_read_again(const TreeGroup *group)
+{
+    ListCell *cell;
+    foreach (cell, group->aggregates)
+        if (!aggregates_share_source(linitial(group->aggregates), lfirst(cell)))
+            return true;
+    return list_length(group->sets) > 1;
+}
+
+static bool keeps_few_rows(List *pipelines, double rows)
+{
+    double scanned = 0;
+    ListCell *cell;
+    foreach (cell, pipelines) {
+        const PipelineDraft *pipeline = lfirst(cell);
+        scanned += pipeline->source  ? pipeline->source->tree->rows
+                   : pipeline->stage ? pipeline->stage->rows
+                                     : 1;
+    }
+    return scanned > SCANNED_PER_STORED_ROW * rows;
+}
+
+/* Input that is read several times is scanned again, unless that would mark a join again or keep few rows. */
 static List *lower_input(Lowering *lowering, const Tree *tree)
 {
     List *pipelines = lower_tree(lowering, tree->input);
     if (aggregates_combine(tree->group.aggregates) ||
-        list_length(pipelines_yielding(pipelines)) == list_length(pipelines))
+        !(list_length(pipelines_yielding(pipelines)) < list_length(pipelines) ||
+          (is_read_again(&tree->group) && keeps_few_rows(pipelines, tree->input->rows))))
         return pipelines;
     return lower_stored(lowering, pipelines, tree->input);
 }
