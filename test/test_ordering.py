@@ -25,6 +25,7 @@ ANALYZE {am};
 KEYS = [
     "small", "big", "price", "real", "flag", "at", "few", "many", "padded", "code", "big * 1e10", "small % 3",
     'few COLLATE "und-x-icu"', 'many COLLATE "und-x-icu"', 'padded COLLATE "und-x-icu"',
+    'many COLLATE "C.utf8"', "to_jsonb(many)", "left(many, 17)::bpchar",
 ]  # fmt: skip
 
 
@@ -83,6 +84,17 @@ def test_order_by(session, key):
 )
 def test_ordered_shapes(session, query):
     check(session, query)
+
+
+@pytest.mark.parametrize("collation", ["C", "C.utf8", "und-x-icu"])
+@pytest.mark.parametrize("direction", ["", "DESC", "NULLS FIRST", "DESC NULLS LAST"])
+def test_the_first_rows_by_a_text_with_ties_and_mostly_nulls(session, collation, direction):
+    for key in ("left(many, 18)", "CASE WHEN id % 5 = 0 THEN many END"):
+        order = f'ORDER BY ({key}) COLLATE "{collation}" {direction}'
+        check(session, f"SELECT id FROM {{}} {order}, id LIMIT 7")
+        check(
+            session, f"SELECT id FROM (SELECT id FROM {{}} {order} FETCH FIRST 7 ROWS WITH TIES) t ORDER BY 1"
+        )
 
 
 def test_postgres_finishes_an_order_that_the_engine_starts(session):

@@ -40,7 +40,8 @@ typedef enum MessageKind {
      * rest. */
     MESSAGE_CHUNKS,
     MESSAGE_NEED_FEED, /* the source; asked once a query at most */
-    /* The function, and Rows of its operands. The answer may be for only the first rows, unless it ranks. */
+    /* The function, an Evaluation, and Rows of its operands. The answer may be for only the first rows,
+     * unless it ranks. */
     MESSAGE_EVALUATE,
     /* A parameter that came as Rows of no columns. It is asked for once, and only when a row has
      * reached it. */
@@ -98,6 +99,22 @@ typedef enum Ranking {
     RANK_BY_BYTES,
     RANK_BY_LOCALE, /* with the C library's strcoll, and then by bytes */
 } Ranking;
+
+typedef enum Evaluation {
+    EVALUATE_ROWS,
+    EVALUATE_BESIDE_FIRST, /* a function that ranks gives each row's Side of the first */
+} Evaluation;
+
+typedef enum Side {
+    SIDE_BELOW,
+    SIDE_EQUAL,
+    SIDE_ABOVE,
+} Side;
+
+static inline Side side_of_sign(int sign)
+{
+    return sign < 0 ? SIDE_BELOW : sign > 0 ? SIDE_ABOVE : SIDE_EQUAL;
+}
 
 typedef struct FunctionHeader {
     Id128 id;      /* covers all that its answers depend on, so that they may be kept; or is none */

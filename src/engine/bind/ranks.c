@@ -1,14 +1,16 @@
 #include "engine/bind/ranks.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "engine/runtime/ask.h"
 #include "engine/runtime/locale_order.h"
 #include "engine/runtime/radix.h"
 #include "engine/runtime/workers.h"
-#include <stdlib.h>
 
 #define ROWS_PER_TASK 4096
+#define LEAST_TEXTS_PER_SAMPLED 8
 
 Ranker ranker_of(const Query *query, i32 function)
 {
@@ -78,15 +80,42 @@ static void sort_by_bytes(Query *query, const Text *texts, u64 count, u32 *posit
                        &(Ties){texts, words, positions, count});
 }
 
-/* False if the engine cannot. Only equal bytes tie. */
+static const Text *as_compared(Query *query, const FunctionHeader *header, const Text *texts, u64 count)
+{
+    if (!header->trims)
+        return texts;
+    Text *trimmed = NEW(query, Text, count);
+    for (u64 i = 0; i < count; i++)
+        trimmed[i] = text_without_trailing_blanks(texts[i]);
+    return trimmed;
+}
+
+typedef struct Comparing {
+    const Text *texts;
+    u32 *sides;
+} Comparing;
+
+static void compare_bytes(void *context, u64 first, u64 end)
+{
+    const Comparing *comparing = context;
+    for (u64 i = first; i < end; i++)
+        comparing->sides[i] = side_of_sign(text_compare(comparing->texts[i], comparing->texts[0]));
+}
+
+/* These two are false if the engine cannot. Only equal bytes tie. */
+static bool compare_here(Query *query, const FunctionHeader *header, const Text *texts, u64 count, u32 *sides)
+{
+    texts = as_compared(query, header, texts, count);
+    if (header->ranking != RANK_BY_BYTES)
+        return compare_by_locale(query, header->locale, texts, count, sides);
+    workers_run_slices(query->budget.threads, count, ROWS_PER_TASK, compare_bytes,
+                       &(Comparing){texts, sides});
+    return true;
+}
+
 static bool rank_here(Query *query, const FunctionHeader *header, const Text *texts, u64 count, u32 *ranks)
 {
-    if (header->trims) {
-        Text *trimmed = NEW(query, Text, count);
-        for (u64 i = 0; i < count; i++)
-            trimmed[i] = text_without_trailing_blanks(texts[i]);
-        texts = trimmed;
-    }
+    texts = as_compared(query, header, texts, count);
     u32 *positions = NEW(query, u32, count);
     if (header->ranking == RANK_BY_BYTES)
         sort_by_bytes(query, texts, count, positions);
@@ -98,13 +127,14 @@ static bool rank_here(Query *query, const FunctionHeader *header, const Text *te
     return true;
 }
 
-static void rank_in_backend(Query *query, i32 function, const Text *texts, u64 count, u32 *ranks)
+static void rank_in_backend(Query *query, i32 function, Evaluation evaluation, const Text *texts, u64 count,
+                            u32 *ranks)
 {
     RowsBuilder *builder = query_new_rows(query, 1);
     for (u64 i = 0; i < count; i++, rows_end_row(builder))
         rows_add_bytes(builder, text_bytes(texts[i]), text_size(texts[i]));
     Rows arguments = query_built_rows(query, builder);
-    Rows answers = ask_answers(query, function, &arguments, TYPE_EXACT);
+    Rows answers = ask_answers(query, function, evaluation, &arguments, TYPE_EXACT);
     for (u64 i = 0; i < count; i++) {
         if (i >= answers.count || answers.values[i].state != VALUE_PRESENT || answers.values[i].low >= count)
             query_decline(query, DECLINE_INEXACT, "some values could not be put in order");
@@ -118,7 +148,7 @@ static void fill_ranks(Query *query, const Ranker *ranker, const Text *texts, u6
     ranks[0] = 0;
     if (count > 1 && (ranker->header.ranking == RANK_IN_BACKEND ||
                       !rank_here(query, &ranker->header, texts, count, ranks)))
-        rank_in_backend(query, ranker->function, texts, count, ranks);
+        rank_in_backend(query, ranker->function, EVALUATE_ROWS, texts, count, ranks);
     query_rewind(query, mark);
 }
 
@@ -126,6 +156,53 @@ u32 *rank_texts(Query *query, const Ranker *ranker, const Text *texts, u64 count
 {
     u32 *ranks = NEW(query, u32, count + 1);
     fill_ranks(query, ranker, texts, count, ranks);
+    return ranks;
+}
+
+/* One that at least `wanted` texts do not come after. Few do not, if the sample is fair. */
+static Text choose_pivot(Query *query, const Ranker *ranker, const Text *texts, u64 count, u64 sampled,
+                         TopRanks top)
+{
+    Text *sample = NEW(query, Text, sampled);
+    for (u64 i = 0; i < sampled; i++)
+        sample[i] = texts[i * count / sampled];
+    const u32 *ranks = rank_texts(query, ranker, sample, sampled);
+    u32 *ties = NEW(query, u32, sampled), *example = NEW(query, u32, sampled);
+    for (u64 i = 0; i < sampled; i++) {
+        u64 place = top.descending ? sampled - 1 - ranks[i] : ranks[i];
+        ties[place]++;
+        example[place] = (u32)i;
+    }
+    u64 place = 0;
+    for (u64 passed = ties[0]; passed < top.wanted;)
+        passed += ties[++place];
+    return sample[example[place]];
+}
+
+/* Each text is compared once, with a pivot. Only those that do not come after it are sorted. */
+u32 *rank_top_texts(Query *query, const Ranker *ranker, const Text *texts, u64 count, TopRanks top)
+{
+    assert(top.wanted > 0);
+    u64 sampled = (u64)MIN(sqrt((double)count * (double)top.wanted), (double)count);
+    if (count == 0 || sampled * LEAST_TEXTS_PER_SAMPLED > count)
+        return rank_texts(query, ranker, texts, count);
+
+    Text *compared = NEW(query, Text, count + 1);
+    compared[0] = choose_pivot(query, ranker, texts, count, sampled, top);
+    memcpy(compared + 1, texts, count * sizeof *texts);
+    u32 *sides = NEW(query, u32, count + 1);
+    if (ranker->header.ranking == RANK_IN_BACKEND ||
+        !compare_here(query, &ranker->header, compared, count + 1, sides))
+        rank_in_backend(query, ranker->function, EVALUATE_BESIDE_FIRST, compared, count + 1, sides);
+
+    u32 *ranks = sides + 1, after = top.descending ? SIDE_BELOW : SIDE_ABOVE;
+    u64 kept = 0;
+    for (u64 i = 0; i < count; i++)
+        if (ranks[i] != after)
+            compared[kept++] = texts[i];
+    const u32 *next = rank_texts(query, ranker, compared, kept);
+    for (u64 i = 0; i < count; i++)
+        ranks[i] = ranks[i] != after ? *next++ + top.descending : top.descending ? 0 : (u32)kept;
     return ranks;
 }
 

@@ -16,8 +16,17 @@ Ranker ranker_of(const Query *query, i32 function);
 /* For each text, a number below `count` that rises as it does. The query owns them. */
 u32 *rank_texts(Query *query, const Ranker *ranker, const Text *texts, u64 count);
 
+/* So many values are wanted, from one end of their order. */
+typedef struct TopRanks {
+    u64 wanted;
+    bool descending;
+} TopRanks;
+
+/* Likewise up to `count`, but texts that come after all the wanted ones may tie. */
+u32 *rank_top_texts(Query *query, const Ranker *ranker, const Text *texts, u64 count, TopRanks top);
+
 /*
- * The same for a value with a dictionary. All of that is ranked, hidden rows' strings too, so a foreign
+ * As rank_texts, for a value with a dictionary. All of that is ranked, hidden rows' strings too, so a foreign
  * ranker needs one that holds no others.
  */
 Node *bind_rank(Binder *binder, const Ranker *ranker, const SqlValue *text);

@@ -27,11 +27,16 @@ int text_compare(Text a, Text b)
     return order ? order : (text_size(a) > text_size(b)) - (text_size(a) < text_size(b));
 }
 
+static int collate(const char *a, const char *b, locale_t locale)
+{
+    int order = strcoll_l(a, b, locale);
+    return order ? order : strcmp(a, b);
+}
+
 static bool precedes(const Merging *merging, u64 place, u64 other)
 {
-    const char *a = merging->strings[merging->from[place]], *b = merging->strings[merging->from[other]];
-    int order = strcoll_l(a, b, merging->locale);
-    return (order ? order : strcmp(a, b)) < 0;
+    return collate(merging->strings[merging->from[place]], merging->strings[merging->from[other]],
+                   merging->locale) < 0;
 }
 
 /* Fills `to` from `place` to `end`, within one pair of runs. A search finds where in the runs that begins. */
@@ -53,13 +58,27 @@ static void merge_part(const Merging *merging, u64 place, u64 end)
                 ->from[right < stop && (left == middle || precedes(merging, right, left)) ? right++ : left++];
 }
 
+static bool gives_up(Merging *merging, u64 first)
+{
+    if (!merging->is_abandoned && first && query_abandoned(merging->query, &(double){0}))
+        merging->is_abandoned = true;
+    return merging->is_abandoned;
+}
+
+static void compare_slice(void *context, u64 first, u64 end)
+{
+    Merging *merging = context;
+    if (gives_up(merging, first))
+        return;
+    for (u64 i = first; i < end; i++)
+        merging->to[i] = side_of_sign(collate(merging->strings[i], merging->strings[0], merging->locale));
+}
+
 static void merge_slice(void *context, u64 first, u64 end)
 {
     Merging *merging = context;
-    if (merging->is_abandoned || (first && query_abandoned(merging->query, &(double){0}))) {
-        merging->is_abandoned = true;
+    if (gives_up(merging, first))
         return;
-    }
     for (u64 next; first < end; first = next) {
         next = MIN(first - first % (2 * merging->run) + 2 * merging->run, end);
         merge_part(merging, first, next);
@@ -83,12 +102,36 @@ static const char **terminated_copies(Query *query, const Text *texts, u64 count
     return strings;
 }
 
-bool sort_by_locale(Query *query, const char *name, const Text *texts, u64 count, u32 *positions)
+static locale_t open_locale(Query *query, const char *name)
 {
     locale_t locale = newlocale(LC_COLLATE_MASK, name, NULL);
+    if (locale)
+        query_own(query, release_locale, locale);
+    return locale;
+}
+
+static void run_slices(Query *query, Merging *merging, SliceWork *work)
+{
+    workers_run_slices(query->budget.threads, merging->count, PLACES_PER_TASK, work, merging);
+    if (merging->is_abandoned)
+        query_end(query, ENDED_DISCONNECTED);
+}
+
+bool compare_by_locale(Query *query, const char *name, const Text *texts, u64 count, u32 *sides)
+{
+    locale_t locale = open_locale(query, name);
+    if (locale)
+        run_slices(query,
+                   &(Merging){query, locale, terminated_copies(query, texts, count), count, .to = sides},
+                   compare_slice);
+    return locale;
+}
+
+bool sort_by_locale(Query *query, const char *name, const Text *texts, u64 count, u32 *positions)
+{
+    locale_t locale = open_locale(query, name);
     if (!locale)
         return false;
-    query_own(query, release_locale, locale);
     Merging merging = {query, locale, terminated_copies(query, texts, count), count};
     u32 *sorted = positions, *spare = NEW(query, u32, count);
     for (u64 i = 0; i < count; i++)
@@ -96,9 +139,7 @@ bool sort_by_locale(Query *query, const char *name, const Text *texts, u64 count
     for (merging.run = 1; merging.run < count; merging.run *= 2) {
         merging.from = sorted;
         merging.to = spare;
-        workers_run_slices(query->budget.threads, count, PLACES_PER_TASK, merge_slice, &merging);
-        if (merging.is_abandoned)
-            query_end(query, ENDED_DISCONNECTED);
+        run_slices(query, &merging, merge_slice);
         spare = sorted;
         sorted = merging.to;
     }

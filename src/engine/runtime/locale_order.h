@@ -11,4 +11,7 @@ int text_compare(Text a, Text b);
 /* Gives the texts' positions in order. False if the library lacks the locale. */
 bool sort_by_locale(Query *query, const char *name, const Text *texts, u64 count, u32 *positions);
 
+/* Likewise, gives each text's side of the first. */
+bool compare_by_locale(Query *query, const char *name, const Text *texts, u64 count, u32 *sides);
+
 #endif

@@ -19,6 +19,7 @@ typedef struct Sorter {
     const Relation *relation;
     const SortKey *keys;
     u32 key_count;
+    u64 wanted;            /* of the first rows, or NO_LIMIT */
     const i64 **row_ranks; /* by key: for text whose dictionary will not do */
     Device *device;        /* the query's own */
     Device *compiles_for;
@@ -36,7 +37,7 @@ static void rank_text_keys(Sorter *sorter, HostRows *rows)
             continue;
         if (!rows->stored)
             *rows = host_rows_view(query, relation->stored, 0, relation->positions);
-        sorter->row_ranks[i] = rank_rows(rows, &sorter->keys[i]);
+        sorter->row_ranks[i] = rank_rows(rows, &sorter->keys[i], i == 0 ? sorter->wanted : NO_LIMIT);
     }
 }
 
@@ -64,14 +65,19 @@ static void leave_host(const Sorter *sorter)
 }
 
 static Sorter start_sorting(Binder *binder, const Relation *relation, const SortKey *keys, u32 key_count,
-                            bool is_result)
+                            u64 wanted, bool is_result)
 {
     Query *query = binder->query;
     assert(relation_is_stored(relation) && binder->job.task_count == 0);
     if (relation->positions > MAX_SORTED_ROWS)
         query_decline(query, DECLINE_MEMORY, "a sort has over 2^31 rows");
-    Sorter sorter = {
-        binder, relation, keys, key_count, .device = query->device, .compiles_for = query->compiles_for};
+    Sorter sorter = {binder,
+                     relation,
+                     keys,
+                     key_count,
+                     wanted,
+                     .device = query->device,
+                     .compiles_for = query->compiles_for};
     bool on_host = is_result && relation->positions <= MOST_ROWS_FOR_HOST;
     for (u32 i = 0; i < key_count; i++)
         on_host &= !relation->columns[keys[i].column].long_digits;
@@ -228,7 +234,8 @@ Relation *collect_sorted(Binder *binder, const SinkInput *input, const Stage *st
     Relation *rows = stage->in_scan_order ? collect_rows_in_order(binder, input)
                      : limit == NO_LIMIT  ? collect_rows(binder, input, stage->estimated_rows)
                                           : collect_top_rows(binder, input, stage);
-    Sorter sorter = start_sorting(binder, rows, keys, key_count, binder_rows_kind(binder) == BUFFER_OUTBOUND);
+    Sorter sorter = start_sorting(binder, rows, keys, key_count, stage->partition_keys > 0 ? NO_LIMIT : limit,
+                                  binder_rows_kind(binder) == BUFFER_OUTBOUND);
     rows = sort_rows(&sorter, cuts_runs ? NO_LIMIT : limit);
     if (cuts_runs && limit < rows->positions)
         rows = cut_partitions(binder, rows, stage, limit);

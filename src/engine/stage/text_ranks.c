@@ -33,26 +33,31 @@ Node *rank_dictionary(Binder *binder, const SqlValue *column, const SortKey *key
 }
 
 /* A collation compares slowly, so it sees each distinct string once. */
-const i64 *rank_rows(const HostRows *rows, const SortKey *key)
+const i64 *rank_rows(const HostRows *rows, const SortKey *key, u64 wanted)
 {
     Query *query = rows->query;
     Ranker ranker = ranker_for(query, key);
     Text *texts = host_rows_fetch_texts(rows, key->column);
-    u64 count = rows->count;
+    i64 *ranks = NEW(query, i64, rows->count);
+    u64 count = 0;
+    for (u64 row = 0; row < rows->count; row++)
+        if (!(ranks[row] = (i64)host_rows_read(rows, row, key->column, FIELD_NULL)))
+            texts[count++] = texts[row];
     u32 *ids = NULL;
     if (ranker.header.ranking != RANK_BY_BYTES) {
-        for (u64 row = 0; row < rows->count; row++)
-            texts[row] = host_rows_read(rows, row, key->column, FIELD_NULL) ? 0 : texts[row];
         Dictionary *dictionary = dictionary_create(query);
-        ids = NEW(query, u32, rows->count);
-        dictionary_add(query, dictionary, texts, rows->count, ids);
+        ids = NEW(query, u32, count);
+        dictionary_add(query, dictionary, texts, count, ids);
         const Strings *distinct = dictionary_strings(query, dictionary);
         texts = distinct->texts;
         count = distinct->count;
     }
-    const u32 *found = rank_texts(query, &ranker, texts, count);
-    i64 *ranks = NEW(query, i64, rows->count);
-    for (u64 row = 0; row < rows->count; row++)
-        ranks[row] = found[ids ? ids[row] : row];
+    const u32 *found =
+        rank_top_texts(query, &ranker, texts, count, (TopRanks){wanted, key->flags & SORT_DESCENDING});
+    for (u64 row = 0, next = 0; row < rows->count; row++) {
+        bool is_null = ranks[row];
+        ranks[row] = is_null ? 0 : found[ids ? ids[next] : next];
+        next += !is_null;
+    }
     return ranks;
 }

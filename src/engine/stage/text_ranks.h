@@ -10,6 +10,7 @@ bool ranks_by_dictionary(Query *query, const SqlValue *column, const SortKey *ke
 
 /* Both give a rank for each row. Those of NULLs mean nothing. */
 Node *rank_dictionary(Binder *binder, const SqlValue *column, const SortKey *key);
-const i64 *rank_rows(const HostRows *rows, const SortKey *key);
+/* Rows that come after the first `wanted` in this key's order may tie. */
+const i64 *rank_rows(const HostRows *rows, const SortKey *key, u64 wanted);
 
 #endif

@@ -62,7 +62,7 @@ static void ask_for_batch(const HostRows *rows, const ProgramExpr *lookup, RowsB
         for (i32 i = 0; i < lookup->args.count; i++)
             add_operand(builder, &batch, row, i, texts[i]);
     Rows operands = query_built_rows(query, builder);
-    Rows got = ask_answers(query, lookup->value, &operands, lookup->type);
+    Rows got = ask_answers(query, lookup->value, EVALUATE_ROWS, &operands, lookup->type);
     for (const Value *value = got.values; value < got.values + got.count; value++, rows_end_row(answers))
         if (lookup->type == TYPE_BYTES && value->state == VALUE_PRESENT)
             rows_add_bytes(answers, got.bytes + value->offset, value->length);

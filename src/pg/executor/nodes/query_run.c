@@ -71,13 +71,14 @@ static void send_answers(EngineRun *run, Conversation *conversation)
     QueryState *state = run->state;
     Reader *request = &conversation->incoming.body;
     u64 function = reader_u64(request);
+    Evaluation evaluation = (Evaluation)reader_u64(request);
     Rows arguments;
     if (!rows_read(request, &arguments) || function >= (u64)list_length(state->plan->functions)) {
         run->obstacle = "the engine asked for an invalid lookup";
         return;
     }
     run->obstacle = function_answer(&state->base.ss.ps, list_nth(state->plan->functions, (int)function),
-                                    &arguments, &conversation->rows);
+                                    evaluation, &arguments, &conversation->rows);
     run->is_routine = run->obstacle != NULL;
     if (!run->obstacle)
         convert_flush_rows(&conversation->rows, &conversation->outgoing);

@@ -5,11 +5,13 @@
 #include "nodes/execnodes.h"
 
 #include "common/program/value.h"
+#include "common/protocol/protocol.h"
 
 /*
  * Adds a row to the empty `answers` for each of the first rows of arguments, at least one. An error or a
  * notice becomes VALUE_FAILED. `function` is one of the plan's. Returns NULL, or what stops it.
  */
-const char *function_answer(PlanState *node, Node *function, const Rows *arguments, RowsBuilder *answers);
+const char *function_answer(PlanState *node, Node *function, Evaluation evaluation, const Rows *arguments,
+                            RowsBuilder *answers);
 
 #endif
