@@ -171,3 +171,23 @@ def test_an_index_scan_keeps_its_snapshot_while_the_table_changes(db, connect, o
             "SET LOCAL enable_seqscan = on; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_indexscan = off"
         )
         assert sorted(now) == sorted(db.rows(query))
+
+
+def test_plain_and_distinct_aggregates_share_a_selective_scan(session):
+    query = "SELECT count(*), sum(id), count(DISTINCT k), count(DISTINCT note) FROM facts WHERE g = 3"
+    assert session.rows(query) == session.rows(on_heap(query))
+    assert sum("scan facts" in line for line in pipelines(session, query)) == 1
+
+
+@pytest.mark.parametrize("run", [3, 13, 700, 5000])
+def test_filters_and_joins_on_runs(session, run):
+    with session.transaction(force_rollback=True):
+        session.execute(
+            f"CREATE TABLE runs_heap AS SELECT id, CASE WHEN g > 4 THEN hashint4(id / {run}) % 1500 END AS k, g "
+            "FROM facts_heap WHERE id < 20000; CREATE TABLE runs (LIKE runs_heap) USING strata;"
+            "SELECT strata.set_encoding('runs', 'k', 'runs'); INSERT INTO runs TABLE runs_heap; ANALYZE runs"
+        )
+        for rest in ("WHERE k BETWEEN -300 AND 800", "JOIN kinds USING (k) WHERE class < 30 AND g < 90"):
+            query = f"SELECT count(*), sum(id), sum(k) FROM runs {rest}"
+            assert engine_ran(session, query)
+            assert session.rows(query) == session.rows(on_heap(query).replace("runs", "runs_heap"))

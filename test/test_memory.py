@@ -221,6 +221,21 @@ def test_statistics_wrong_a_thousandfold(within, engine, lie):
             figures(session, query)
 
 
+def test_a_join_that_is_expected_to_explode_takes_only_what_it_needs(within):
+    session = within("cpu", host_memory=256)
+    with session.transaction(force_rollback=True):
+        session.execute("UPDATE pg_statistic SET stadistinct = 4 WHERE starelid = 'facts'::regclass")
+        query = "SELECT a.id FROM {t} a JOIN {t} b USING (scattered) ORDER BY b.wide, a.id LIMIT 3"
+        assert figures(session, query).get("Temporary Files", 0) == 0
+
+
+def test_a_range_join_past_host_memory_keeps_its_search(within):
+    query = "SELECT count(*) FROM {t} a JOIN {t} b ON b.id BETWEEN a.id AND a.id + 2"
+    session = within("cpu", host_memory=8)
+    pairs = "SELECT count(*) FROM facts_heap a, generate_series(0, 2) n, facts_heap b WHERE b.id = a.id + n"
+    assert session.value(query.format(t="facts")) == session.value(pairs)
+
+
 def test_the_estimate_is_near_the_peak(within, engine):
     session = within(engine)
     for query in (SCANS[1], MANY_GROUPS, LARGE_JOINS[0]):

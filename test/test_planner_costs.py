@@ -37,6 +37,8 @@ def sized(module_db):
         "SELECT max(id) FROM big",
         "SELECT sum(big.v) FROM tiny JOIN big USING (id) WHERE tiny.id = 3",
         "SELECT EXISTS (SELECT FROM big WHERE v > 500)",
+        "SELECT count(*) FROM tiny WHERE EXISTS (SELECT FROM big WHERE at::text ILIKE '%' || tiny.id || '%')",
+        "SELECT count(*) FROM tiny JOIN big ON big.id BETWEEN SYMMETRIC tiny.id AND tiny.v",
     ],
 )
 def test_auto_keeps_a_faster_plan(session, sized, query):

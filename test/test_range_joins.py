@@ -18,6 +18,7 @@ CONDITIONS = [
     "p.k = s.k AND p.v > s.low AND p.v < s.high",
     "p.v <= s.high AND p.v + 9 >= s.low AND p.id % 3 <> s.k",
     "p.at >= s.day AND p.at < s.day + 2",
+    "p.id > s.id AND p.k <= s.k + 2 AND p.v BETWEEN s.low AND s.high",
     "p.at = s.day AND p.k = s.k",
     "p.price > s.price AND NOT p.v >= s.low",
     "p.price::float8 < s.f AND p.v < -880",
@@ -39,6 +40,7 @@ QUERIES = [
     "SELECT s.id, (SELECT max(v) FROM points_{am} p WHERE p.v < s.high), (SELECT min(v) FROM points_{am} p WHERE p.v >= s.low) "
     "FROM spans_{am} s",
     "SELECT id, v <= ALL (SELECT high FROM spans_{am}), v > ANY (SELECT low FROM spans_{am}) FROM points_{am}",
+    "SELECT id, price + 1 < ALL (SELECT price FROM points_{am} WHERE price > 9) FROM spans_{am}",
     "SELECT id FROM spans_{am} WHERE id % 2 = 0 AND id % 3 = 0 AND k IN (SELECT k FROM points_{am})",
 ]
 

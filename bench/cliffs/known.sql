@@ -5,6 +5,11 @@ SELECT count(*) FROM items WHERE id % 2 = 0 AND id % 3 = 0 AND k IN (SELECT k FR
 SELECT count(*) FROM items WHERE id <= ALL (SELECT id FROM items);
 SELECT count(*) FROM items s WHERE NOT EXISTS (SELECT FROM items t WHERE t.id < s.id);
 SELECT label, count(*) FROM spans s JOIN days a ON a.v BETWEEN s.low AND s.high GROUP BY 1 ORDER BY 1;
+SELECT count(*) FROM spans s JOIN days a ON a.k < s.low AND a.k + 9 > s.label AND a.v BETWEEN s.low AND s.high;
+SELECT count(*) FROM spans s JOIN days a ON a.v BETWEEN SYMMETRIC s.high AND s.low;
+SELECT count(*) FROM events WHERE amount + 1 > ALL (SELECT amount FROM events WHERE amount < 5);
+SELECT count(*) FROM events a JOIN events b ON a.product_id = b.product_id AND a.props = b.props;
+SELECT count(*) FROM campaigns c WHERE EXISTS (SELECT FROM events e WHERE e.url ILIKE '%/' || c.id || '%');
 SELECT count(*) FROM notes WHERE id % 1000 = 1 AND format('%s: %s', tag, current_setting('timezone')) LIKE '%1: U%';
 SELECT sum(length(body)) FROM notes WHERE owner BETWEEN 10 AND 30;
 SELECT id, length(body) FROM notes WHERE owner > 5 AND tag LIKE 'tag 1%' LIMIT 10;

@@ -217,7 +217,8 @@ def link(generator: Generator, left: Relation, right: Relation) -> Node:
         ]
     elif generator.dice.chance(0.15):
         ranges = [
-            equality(generator, left, right, "[<|<=|>|>=]") for _ in range(generator.dice.randint(1, 2))
+            equality(generator, left, right, "[<|<=|>|>=]")
+            for _ in range(generator.dice.choice([1, 1, 2, 2, 4]))
         ]
         terms = terms[generator.dice.randrange(2) :] + ranges
     if generator.dice.chance(0.3):

@@ -261,7 +261,9 @@ void join_index_describe(PipelineBinding *binding, JoinIndex *index)
         plan_summary(binding, index, &index->keys[i]);
     }
     index->exact = index->key_count == 1 && index->keys->bitmap;
-    if (index->relation->positions > job_room(job) / SORTED_BYTES_PER_ROW)
+    /* Without the order, all pairs of a key are tried. Temporary files, or the host, cost less than that. */
+    if (job->query->device->overflow_pool && !index->keys->build->uniform &&
+        index->relation->positions > job_room(job) / SORTED_BYTES_PER_ROW)
         index->order = NULL;
     bool counts_duplicates = index->exact && index->needs_rows && !index->order;
     Pass pass = start_pass(graph, index);

@@ -24,7 +24,7 @@ typedef struct JoinIndex {
     u32 key_count;
     Node *indexable; /* which of the relation's rows can match at all */
     Node *error;
-    Node *order; /* optional: a code by which each key's rows are to be sorted. It is dropped if they do not
+    Node *order; /* optional: a code by which each key's rows are to be sorted. A GPU drops it if they do not
                     fit. */
     bool needs_rows; /* otherwise it is enough to know that there is a match */
 

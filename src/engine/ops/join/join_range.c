@@ -1,5 +1,7 @@
 #include "engine/ops/join/join_range.h"
 
+#include <math.h>
+
 #include "engine/bind/reach.h"
 #include "engine/bind/unify.h"
 #include "engine/ops/group/groups.h"
@@ -7,6 +9,7 @@
 /* Walking fewer rows than these takes less time than sorting them. */
 #define LEAST_ROWS_PER_KEY 12
 #define LEAST_PROBING_ROWS 4
+#define ENCLOSING_WEIGHT 1e-6
 
 /* So that a code's neighbours are codes too. */
 #define CODE_LIMIT (I64_MAX - 1)
@@ -17,6 +20,7 @@ typedef struct RangeBound {
     SqlValue limit;
     bool is_upper;
     bool is_on_extreme;
+    const Node *probed; /* the limit, before it was made inclusive */
 } RangeBound;
 
 typedef struct RangeFinder {
@@ -46,13 +50,14 @@ static void add_bound(RangeFinder *finder, const ProgramExpr *comparison, i32 si
         is_strict &= key->min >= -CODE_LIMIT && key->max <= CODE_LIMIT;
         both[i].value = node_clamp(graph, key, -CODE_LIMIT, CODE_LIMIT);
     }
+    const Node *probed = both[1].value;
     if (is_strict)
         both[1].value = node_add(graph, both[1].value, node_literal(graph, is_upper ? -1 : 1));
     graph_substitute(graph, &finder->joined_row, (Node *[]){node_row(graph)}, 1);
     const ProgramExpr *own = list_expr(binder->query->program, comparison->args, side);
     PUSH(binder->query, finder->bounds, finder->count,
          (RangeBound){sql_substituted(binder, both[0]), both[1], is_upper,
-                      own->kind == EXPR_COLUMN && own->value == finder->step->extreme_column});
+                      own->kind == EXPR_COLUMN && own->value == finder->step->extreme_column, probed});
 }
 
 static void find_bounds(RangeFinder *finder, i32 index, bool is_negated)
@@ -83,12 +88,26 @@ static bool is_worth_sorting(const PipelineBinding *binding, const Step *step, c
            rows / (is_crowded ? 1 : keys) >= LEAST_ROWS_PER_KEY;
 }
 
-/* Best of all is one from the other side on the same code. */
+/*
+ * Two opposite bounds leave few places if their codes lie close in each row. That is sure of one code, likely
+ * of two that enclose one value, and otherwise judged by how their ranges differ. It is below 1.
+ */
+static double distance_between(const RangeBound *a, const RangeBound *b)
+{
+    const Node *x = a->code.value, *y = b->code.value;
+    if (x == y)
+        return 0;
+    double apart = fabs((double)(x->min - y->min)) + fabs((double)(x->max - y->max)) + 1;
+    double share = apart / (2 * (double)(MAX(x->max, y->max) - MIN(x->min, y->min)) + 2);
+    return a->probed == b->probed ? share * ENCLOSING_WEIGHT : share;
+}
+
 static const RangeBound *opposite_of(const RangeFinder *finder, const RangeBound *bound)
 {
     const RangeBound *best = NULL;
     for (const RangeBound *other = finder->bounds; other < finder->bounds + finder->count; other++)
-        if (other->is_upper != bound->is_upper && (!best || other->code.value == bound->code.value))
+        if (other->is_upper != bound->is_upper &&
+            (!best || distance_between(bound, other) < distance_between(bound, best)))
             best = other;
     return best;
 }
@@ -96,10 +115,15 @@ static const RangeBound *opposite_of(const RangeFinder *finder, const RangeBound
 static const RangeBound *leading_bound(const RangeFinder *finder)
 {
     const RangeBound *best = finder->bounds;
-    for (const RangeBound *bound = best; bound < finder->bounds + finder->count && !best->is_on_extreme;
-         bound++) {
+    double least = 1;
+    for (const RangeBound *bound = best; bound < finder->bounds + finder->count; bound++) {
         const RangeBound *other = opposite_of(finder, bound);
-        best = bound->is_on_extreme || (other && other->code.value == bound->code.value) ? bound : best;
+        if (bound->is_on_extreme)
+            return bound;
+        if (other && distance_between(bound, other) < least) {
+            least = distance_between(bound, other);
+            best = bound;
+        }
     }
     return best;
 }

@@ -144,12 +144,12 @@ static List *tested_keys(const SubPlan *subplan)
 
 /* Likewise the sides of a test that is one comparison of any kind, if computing them for all rows is
  * harmless. */
-static List *compared_sides(const SubPlan *subplan)
+static List *compared_sides(const PlannerInfo *root, const SubPlan *subplan)
 {
     Node *test = subplan->testexpr;
-    if (!is_opclause(test) || !operator_is_comparison(((OpExpr *)test)->opno) || expr_may_raise(test) ||
-        params_in(get_leftop(test)) || contain_subplans(test) || subplan->parParam ||
-        !compares_with_column(subplan, get_leftop(test), get_rightop(test)))
+    if (!is_opclause(test) || !operator_is_comparison(((OpExpr *)test)->opno) ||
+        expr_runs_raising_code(root, test) || params_in(get_leftop(test)) || contain_subplans(test) ||
+        subplan->parParam || !compares_with_column(subplan, get_leftop(test), get_rightop(test)))
         return NIL;
     JoinKey *sides = palloc(sizeof(JoinKey));
     *sides = (JoinKey){(Expr *)get_leftop(test), (Expr *)get_rightop(test)};
@@ -234,7 +234,7 @@ static i32 quantified_value(const Joined *joined)
     if (any && subplan->unknownEqFalse)
         return decided;
 
-    keys = keys ? keys : compared_sides(subplan);
+    keys = keys ? keys : compared_sides(joined->outer.root, subplan);
     i32 unknown = keys ? exists_unknown(joined, keys)
                        : exists_where(joined, make_boolean_test(subplan->testexpr, IS_UNKNOWN));
     return emit_if(builder, decided, emit_bool(builder, any),

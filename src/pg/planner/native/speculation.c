@@ -16,11 +16,16 @@
  * others. */
 static bool function_may_raise(Oid function, void *unused)
 {
-    static const Oid total[] = {
-        F_JSONB_OBJECT_FIELD, F_JSONB_OBJECT_FIELD_TEXT, F_JSONB_ARRAY_ELEMENT, F_JSONB_ARRAY_ELEMENT_TEXT,
-        F_JSONB_EXTRACT_PATH, F_JSONB_EXTRACT_PATH_TEXT, F_JSONB_EXISTS,        F_JSONB_EXISTS_ANY,
-        F_JSONB_EXISTS_ALL,   F_JSONB_CONTAINS,          F_JSONB_TYPEOF,        F_LENGTH_TEXT,
-        F_OCTET_LENGTH_TEXT};
+    static const Oid total[] = {F_JSONB_OBJECT_FIELD,  F_JSONB_OBJECT_FIELD_TEXT,
+                                F_JSONB_ARRAY_ELEMENT, F_JSONB_ARRAY_ELEMENT_TEXT,
+                                F_JSONB_EXTRACT_PATH,  F_JSONB_EXTRACT_PATH_TEXT,
+                                F_JSONB_EXISTS,        F_JSONB_EXISTS_ANY,
+                                F_JSONB_EXISTS_ALL,    F_JSONB_CONTAINS,
+                                F_JSONB_TYPEOF,        F_LENGTH_TEXT,
+                                F_OCTET_LENGTH_TEXT,   F_NUMERIC_EQ,
+                                F_NUMERIC_NE,          F_NUMERIC_LT,
+                                F_NUMERIC_LE,          F_NUMERIC_GT,
+                                F_NUMERIC_GE};
     for (Size i = 0; i < lengthof(total); i++)
         if (function == total[i])
             return false;

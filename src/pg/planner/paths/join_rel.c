@@ -6,14 +6,18 @@
 #include "optimizer/optimizer.h"
 
 #include "pg/planner/base/compat.h"
+#include "pg/planner/base/settings.h"
 #include "pg/planner/native/feed.h"
 #include "pg/planner/native/scan_path.h"
 #include "pg/planner/paths/base_rel.h"
 #include "pg/planner/paths/join_rel.h"
 #include "pg/planner/rewrite/binding.h"
 #include "pg/planner/rewrite/clauses.h"
+#include "pg/planner/tree/cost.h"
 #include "pg/planner/tree/rel_state.h"
 #include "pg/planner/tree/selectivity.h"
+
+#define FEW_PARTNERS 4 /* a scan tests so many for each row at little cost */
 
 /* A join's RestrictInfos, by what the engine does with them. */
 typedef struct JoinClauses {
@@ -51,6 +55,14 @@ static JoinKey *key_between(PlannerInfo *root, Expr *clause, Relids left, Relids
     if (bms_is_subset(right, outer->relids) && bms_is_subset(left, inner->relids))
         return clause_as_key(clause, 1);
     return NULL;
+}
+
+static JoinKey *hash_key(const Tree *outer, const Tree *inner, const RestrictInfo *info)
+{
+    Expr *hashed = info->can_join && info->hashjoinoperator ? clause_hashed(info->clause) : NULL;
+    return hashed && !clause_obstacle(outer->root, (Node *)hashed)
+               ? key_between(outer->root, hashed, info->left_relids, info->right_relids, outer, inner)
+               : NULL;
 }
 
 /* IS NOT DISTINCT FROM, as a key. */
@@ -118,7 +130,12 @@ static const char *sort_clauses(const RelOptInfo *rel, const Tree *outer, List *
             sorted->filters = lappend(sorted->filters, info);
         } else {
             join->conditions = lappend(join->conditions, info->clause);
-            sorted->conditions = lappend(sorted->conditions, info);
+            if ((key = has_subquery ? NULL : hash_key(outer, join->inner, info)) != NULL) {
+                join->keys = lappend(join->keys, key);
+                sorted->keys = lappend(sorted->keys, info);
+            } else {
+                sorted->conditions = lappend(sorted->conditions, info);
+            }
         }
     }
     if (join->keys == NIL)
@@ -151,6 +168,28 @@ static Tree *join_tree(Tree *outer, const TreeJoin *join, Relids relids)
                : NULL;
 }
 
+static bool is_searched_by(const RelOptInfo *rel, const RelOptInfo *other)
+{
+    ListCell *cell;
+    foreach (cell, bms_is_empty(rel->lateral_relids) ? rel->pathlist : NIL) {
+        const Path *path = lfirst(cell);
+        if (path->param_info && bms_is_subset(PATH_REQ_OUTER(path), other->relids))
+            return true;
+    }
+    return false;
+}
+
+/* PostgreSQL expects far too many rows of most such searches, so costs would not tell. */
+static bool index_spares_pairs(const Tree *tree, const RelOptInfo *outer, const RelOptInfo *inner)
+{
+    while (tree->kind == TREE_FILTER)
+        tree = tree->input;
+    return setting_engine == ENGINE_AUTO && tree->kind == TREE_JOIN && !tree->join.is_lateral &&
+           Min(tree->input->rows, tree->join.inner->rows) > FEW_PARTNERS &&
+           join_tries_all_pairs(tree->root, &tree->join) &&
+           (is_searched_by(inner, outer) || (tree->join.type == JOIN_INNER && is_searched_by(outer, inner)));
+}
+
 static void remember(const PlannerInfo *root, RelOptInfo *rel, Tree *tree)
 {
     RelState *state = rel_state_ensure(rel);
@@ -180,6 +219,6 @@ void join_rel_consider(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer_rel
     selectivity_of_join(outer, &join, sorted.keys, sorted.conditions, extra->sjinfo);
     Selectivity filtered = clauselist_selectivity(root, sorted.filters, 0, type, extra->sjinfo);
     Tree *tree = join_tree(outer, &join, rel->relids);
-    if (tree)
+    if (tree && !index_spares_pairs(tree, outer_rel, inner_rel))
         remember(root, rel, clauses_filter(tree, sorted.filters, Max(filtered, 0.05)));
 }

@@ -64,6 +64,12 @@ JoinKey *correlation_key(Expr *clause, const Bitmapset *params)
     return key;
 }
 
+JoinKey *correlation_hash_key(PlannerInfo *root, Expr *clause, const Bitmapset *params)
+{
+    Expr *hashed = contain_subplans((Node *)clause) ? NULL : clause_hashed(clause);
+    return hashed && !clause_obstacle(root, (Node *)hashed) ? correlation_key(hashed, params) : NULL;
+}
+
 static bool tree_depends(const TreeBinder *binder, const Tree *tree)
 {
     return bms_overlap(tree_params(tree), binder->params);
@@ -94,7 +100,10 @@ static Tree *join_bindings(const TreeBinder *binder, Tree *input, List *clauses,
     foreach (cell, clauses) {
         Node *clause = lfirst(cell);
         JoinKey *key = contain_subplans(clause) ? NULL : correlation_key(lfirst(cell), binder->params);
+        JoinKey *hashed = key || late ? NULL : correlation_hash_key(root, lfirst(cell), binder->params);
+        key = key ? key : hashed;
         if (key && !expr_depends(binder, root, (Node *)key->inner)) {
+            join.conditions = hashed ? lappend(join.conditions, clause) : join.conditions;
             *key = (JoinKey){key->inner, key->outer, key->equality, key->collation, 1 - key->outer_side};
             join.keys = lappend(join.keys, key);
         } else if (!expr_depends(binder, root, clause))

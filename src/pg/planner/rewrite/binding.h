@@ -27,4 +27,7 @@ Tree *tree_lateral_join(Tree *outer, const TreeJoin *join, Relids relids);
  * reads none. */
 JoinKey *correlation_key(Expr *clause, const Bitmapset *params);
 
+/* Likewise from clause_hashed, so the clause must be tested too. */
+JoinKey *correlation_hash_key(PlannerInfo *root, Expr *clause, const Bitmapset *params);
+
 #endif

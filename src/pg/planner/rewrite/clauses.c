@@ -1,6 +1,7 @@
 /* Decides which clauses the engine takes, and in what order. */
 #include "postgres.h"
 
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
@@ -325,4 +326,22 @@ JoinKey *clause_as_key(Expr *clause, int outer_side)
                      .collation = op->inputcollid,
                      .outer_side = outer_side};
     return key;
+}
+
+static Node *hash_of(RegProcedure function, Node *value, Oid collation)
+{
+    return (Node *)makeFuncExpr(function, INT4OID, list_make1(value), InvalidOid, collation,
+                                COERCE_EXPLICIT_CALL);
+}
+
+Expr *clause_hashed(Expr *clause)
+{
+    const OpExpr *op = (const OpExpr *)clause;
+    RegProcedure left, right;
+    if (!IsA(clause, OpExpr) || list_length(op->args) != 2 ||
+        !op_hashjoinable(op->opno, exprType(linitial(op->args))) || !op_strict(op->opno) ||
+        is_key_equality(op->opno, op->inputcollid) || !get_op_hash_functions(op->opno, &left, &right))
+        return NULL;
+    return (Expr *)make_operator(hash_of(left, linitial(op->args), op->inputcollid), "=",
+                                 hash_of(right, lsecond(op->args), op->inputcollid));
 }

@@ -35,6 +35,12 @@ Tree *clauses_filter(Tree *input, List *ordered, Selectivity selectivity);
 /* A key from `clause` if it is an equality that the engine can join on; `outer_side` is 0 or 1. */
 JoinKey *clause_as_key(Expr *clause, int outer_side);
 
+/*
+ * For an equality that is no key, as of `jsonb`, that of its sides' hashes; or NULL. Joining on that leaves
+ * few pairs, on which the clause must still be tested.
+ */
+Expr *clause_hashed(Expr *clause);
+
 /* Does it hand a column of strings or documents to a function, other than a comparison? */
 bool expr_reads_bytes(Node *expr);
 

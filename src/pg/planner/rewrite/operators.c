@@ -141,6 +141,24 @@ static bool may_build(const TreeJoin *join, bool outer)
     return !outer || join->keys || (join->type != JOIN_SEMI && join->type != JOIN_ANTI);
 }
 
+/* Pairs that bring the same operands share a lookup, and cost only their collection. */
+static Cost join_lookups_cost(const Tree *outer, const TreeJoin *join)
+{
+    Cost each = cost_of_pair_lookups(outer->root, join->conditions);
+    if (each == 0)
+        return 0;
+    double pairs = outer->rows * join->inner->rows, operands = 1;
+    ListCell *cell;
+    foreach (cell, join->keys)
+        pairs /= Max(estimate_values(outer->root, (Node *)((JoinKey *)lfirst(cell))->outer), 1);
+    pairs = Max(pairs, outer->rows * join->inner->rows * join->selectivity);
+    foreach (cell, exprs_distinct(pull_var_clause((Node *)join->conditions, PVC_RECURSE_AGGREGATES |
+                                                                                PVC_RECURSE_WINDOWFUNCS |
+                                                                                PVC_RECURSE_PLACEHOLDERS)))
+        operands = Min(operands * estimate_values(outer->root, lfirst(cell)), pairs);
+    return each * operands + cost_of_calls(1, pairs);
+}
+
 static Tree *cheaper_join(Tree *outer, const TreeJoin *join, Relids relids)
 {
     Tree *tree = tree_above(TREE_JOIN, outer);
@@ -159,7 +177,7 @@ static Tree *cheaper_join(Tree *outer, const TreeJoin *join, Relids relids)
     tree->join.builds_outer = true;
     Cost building_outer = may_build(&tree->join, true) ? cost_of_join(outer, &tree->join) : INFINITY;
     tree->join.builds_outer = building_outer < building_inner;
-    tree->cost += Min(building_inner, building_outer);
+    tree->cost += Min(building_inner, building_outer) + join_lookups_cost(outer, join);
 
     /* The probing side runs once for each alternative. */
     const Tree *probing = tree->join.builds_outer ? join->inner : outer;

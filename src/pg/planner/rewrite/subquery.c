@@ -41,18 +41,22 @@ typedef struct Pull {
 } Pull;
 
 /* Moves the correlated clauses to the subquery, and returns the others. */
-static List *pull_clauses(Pull *pull, List *clauses)
+static List *pull_clauses(Pull *pull, PlannerInfo *root, List *clauses)
 {
     List *kept = NIL;
     ListCell *cell;
     foreach (cell, clauses) {
-        JoinKey *key;
-        if (!uses_params(lfirst(cell), pull->params))
+        if (!uses_params(lfirst(cell), pull->params)) {
             kept = lappend(kept, lfirst(cell));
-        else if ((key = correlation_key(lfirst(cell), pull->params)))
-            pull->subquery->keys = lappend(pull->subquery->keys, key);
-        else
+            continue;
+        }
+        JoinKey *key = correlation_key(lfirst(cell), pull->params);
+        if (key == NULL) {
             pull->subquery->conditions = lappend(pull->subquery->conditions, lfirst(cell));
+            key = correlation_hash_key(root, lfirst(cell), pull->params);
+        }
+        if (key)
+            pull->subquery->keys = lappend(pull->subquery->keys, key);
     }
     return kept;
 }
@@ -83,7 +87,7 @@ static Tree *pull_from_filter(Pull *pull, Tree *tree)
 {
     Tree *input = pull_up(pull, tree->input);
     int known = list_length(pull->subquery->keys);
-    List *kept = pull_clauses(pull, tree->filter.clauses);
+    List *kept = pull_clauses(pull, tree->root, tree->filter.clauses);
     Selectivity selectivity = tree->rows / tree->input->rows;
     if (list_length(kept) < list_length(tree->filter.clauses))
         selectivity =
@@ -124,7 +128,7 @@ static Tree *pull_from_join(Pull *pull, Tree *tree)
         join.inner = pull_up(pull, join.inner);
         restore_join_keys(&join, outer_keys,
                           list_copy_tail(pull->subquery->keys, before + list_length(outer_keys)));
-        join.conditions = pull_clauses(pull, join.conditions);
+        join.conditions = pull_clauses(pull, tree->root, join.conditions);
     }
     return tree_join(outer, &join, tree->relids);
 }
@@ -335,13 +339,33 @@ bool subplans_read_table(PlannerInfo *root, Node *expr)
     return false;
 }
 
+static bool tests_only_keys(const SubPlan *subplan)
+{
+    ListCell *cell;
+    foreach (cell, make_ands_implicit((Expr *)subplan->testexpr))
+        if (clause_as_key(lfirst(cell), 0) == NULL)
+            return false;
+    return true;
+}
+
+static double pairs_with_equal_keys(const Subquery *subquery, const Tree *outer)
+{
+    List *keys = NIL;
+    ListCell *cell;
+    foreach (cell, subquery->keys)
+        keys = lappend(keys, ((JoinKey *)lfirst(cell))->inner);
+    return outer->rows * subquery->tree->rows /
+           (subquery->binding ? Max(subquery->binding->rows, 1)
+                              : estimate_combinations(subquery->tree, keys));
+}
+
 Cost subquery_join_cost(const Subquery *subquery, const Tree *outer)
 {
     Tree *inner = subquery->tree;
     TreeJoin join = {
         .type = JOIN_LEFT, .inner = inner, .keys = subquery->keys, .selectivity = 1 / inner->rows};
     JoinKey tested = {0};
-    if (subquery->subplan->useHashTable) {
+    if (subquery->subplan->useHashTable && tests_only_keys(subquery->subplan)) {
         tested.outer = linitial(subquery->columns);
         join.keys = list_make1(&tested);
     } else if (join.keys == NIL && !wants_one_row(subquery->subplan)) {
@@ -353,5 +377,9 @@ Cost subquery_join_cost(const Subquery *subquery, const Tree *outer)
     Cost binding = subquery->binding ? outer->cost + cost_of_binding(outer, subquery->subplan->args,
                                                                      subquery->binding->rows)
                                      : 0;
-    return binding + cost_of_join(outer, &join);
+    Node *test = join.keys == subquery->keys ? subquery->subplan->testexpr : NULL;
+    Cost each = cost_of_pair_lookups(outer->root, make_ands_implicit((Expr *)test)) +
+                cost_of_pair_lookups(inner->root, subquery->conditions);
+    return binding + cost_of_join(outer, &join) +
+           (each > 0 ? each * pairs_with_equal_keys(subquery, outer) : 0);
 }

@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 
 #include "pg/planner/emit/types.h"
+#include "pg/planner/expr/translate.h"
 #include "pg/planner/tree/cost.h"
 #include "pg/planner/tree/estimate.h"
 
@@ -24,8 +25,9 @@
 #define RANKING_NS 200.0 /* of a string, for min and max */
 #define READING_NS 12.0  /* a string or a document, for a pattern or a path */
 #define SEARCHING_NS 30.0
-#define BLOCK_BYTES 16384.0 /* of compressed text, as most are; each takes a nanosecond */
-#define CACHED_ROWS 50000.0 /* a table of more rows no longer fits a core's cache */
+#define PAIR_LOOKUP_NS 500.0 /* to collect a pair of operands, have it evaluated, and find it again */
+#define BLOCK_BYTES 16384.0  /* of compressed text, as most are; each takes a nanosecond */
+#define CACHED_ROWS 50000.0  /* a table of more rows no longer fits a core's cache */
 
 static Cost nanoseconds(double ns)
 {
@@ -88,6 +90,11 @@ static int count_range_conditions(PlannerInfo *root, List *conditions)
     foreach (cell, conditions)
         count += is_range_condition(root, lfirst(cell));
     return count;
+}
+
+bool join_tries_all_pairs(PlannerInfo *root, const TreeJoin *join)
+{
+    return !join->keys && !join->alternatives && count_range_conditions(root, join->conditions) == 0;
 }
 
 /* The pairs that are tried. Without a key or a range, that is all of them. */
@@ -195,6 +202,15 @@ Cost cost_of_foreign_calls(Node *expr)
 Cost cost_of_lookup(Cost each, double values)
 {
     return nanoseconds(STAGE_NS) + values * (each + nanoseconds(100));
+}
+
+Cost cost_of_pair_lookups(PlannerInfo *root, List *conditions)
+{
+    ListCell *cell;
+    foreach (cell, conditions)
+        if (expr_has_lookup(root, lfirst(cell)))
+            return nanoseconds(PAIR_LOOKUP_NS) + cost_of_foreign_calls((Node *)conditions);
+    return 0;
 }
 
 Cost cost_of_reading_bytes(double values)

@@ -9,6 +9,7 @@ Cost cost_of_scan(double rows);
 Cost cost_of_feed(const Path *path);
 Cost cost_of_filter(int clauses, double input_rows, double rows);
 Cost cost_of_join(const Tree *outer, const TreeJoin *join);
+bool join_tries_all_pairs(PlannerInfo *root, const TreeJoin *join);
 Cost cost_of_group(const Tree *input, const TreeGroup *group, double groups);
 Cost cost_of_ordering(const Tree *input, const Ordering *ordering, double kept_rows);
 Cost cost_of_binding(const Tree *outer, List *values,
@@ -19,6 +20,10 @@ Cost cost_of_calls(int calls, double rows);
 /* Of one evaluation of the functions in it that are not built in; and of a lookup that makes so many. */
 Cost cost_of_foreign_calls(Node *expr);
 Cost cost_of_lookup(Cost each, double values);
+
+/* For each pair of rows that comes to a join's conditions. A lookup collects them all, even if one match will
+ * do. */
+Cost cost_of_pair_lookups(PlannerInfo *root, List *conditions);
 
 Cost cost_of_request(void);
 Cost cost_of_result(const Tree *tree, double rows, int columns);
