@@ -121,6 +121,16 @@ def test_only_the_leading_rows_raise_errors(session, query, computed, rows):
         session.execute(query.format(zero_at=computed))
 
 
+@pytest.mark.parametrize("key", ["a.at::date", "a.id + b.small"])
+def test_an_order_that_no_index_could_give_raises_for_rows_past_the_limit(session, key):
+    session.execute("SET strata.fallback = on")
+    query = f"SELECT 1 / (a.id - 6000) FROM {{0}} a JOIN {{0}} b USING (id) ORDER BY {key} LIMIT 1"
+    assert "StrataQuery" in session.explain(query.format("strata"))
+    for am in ("heap", "strata"):
+        with pytest.raises(psycopg.errors.DivisionByZero):
+            session.rows(query.format(am))
+
+
 def test_an_aggregate_that_the_backend_finishes_is_sorted_in_the_engine(session):
     check(session, "SELECT small, sum(at - '2024-01-01') FROM {} WHERE isfinite(at) GROUP BY 1 ORDER BY 2, 1")
 

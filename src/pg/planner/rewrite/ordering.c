@@ -114,12 +114,24 @@ Node *query_last_row(const Query *query)
     return make_operator(count, "+", make_least((Node *)skipped, most));
 }
 
-static bool is_beyond_indexes(Node *node, void *root)
+static bool reads_beyond_tables(Node *node, void *root)
 {
     if (node && IsA(node, Var))
         return ((PlannerInfo *)root)->simple_rte_array[((Var *)node)->varno]->rtekind != RTE_RELATION;
-    return node && (IsA(node, Aggref) || IsA(node, WindowFunc) ||
-                    expression_tree_walker(node, is_beyond_indexes, root));
+    return node && (IsA(node, Aggref) || IsA(node, WindowFunc) || subplan_of(node) ||
+                    expression_tree_walker(node, reads_beyond_tables, root));
+}
+
+/* An index holds an immutable expression of one table. */
+static bool is_beyond_indexes(Node *key, PlannerInfo *root)
+{
+    List *columns =
+        pull_var_clause(key, PVC_RECURSE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS | PVC_RECURSE_PLACEHOLDERS);
+    ListCell *cell;
+    foreach (cell, columns)
+        if (lfirst_node(Var, cell)->varno != linitial_node(Var, columns)->varno)
+            return true;
+    return reads_beyond_tables(key, root) || (columns && contain_mutable_functions(key));
 }
 
 /* PostgreSQL finishes such an order, and must see every row to raise the errors of its later keys. */
