@@ -42,11 +42,11 @@ PREPARE by_function(text) AS SELECT count(*) FROM items WHERE kind = $1 AND a + 
 EXECUTE by_function('z');
 SET test.armed = on;
 EXECUTE by_function('y');
+RESET strata.fallback;
 EXECUTE by_function('z');
 RESET test.armed;
 
 -- Subqueries that the engine would compute ahead of the rows.
-RESET strata.fallback;
 SELECT count(*) FROM items WHERE a < 0 AND a NOT IN (SELECT 1 / b FROM two_rows);
 SELECT count(*) FROM items WHERE kind = 'x' AND a NOT IN (SELECT 1 / b FROM two_rows);
 SELECT count(*) FROM items WHERE kind = 'x' AND a NOT IN (SELECT 2 + b FROM two_rows);
@@ -111,3 +111,8 @@ SELECT min(a + (SELECT b FROM two_rows)), count(DISTINCT a + (SELECT 1 / min(b) 
 -- A condition on no column is tested before those of its subquery.
 SELECT count(*) FROM (SELECT a FROM items ORDER BY a LIMIT 0) s WHERE (SELECT b FROM two_rows) = 1;
 SELECT count(*) FROM (SELECT a FROM items WHERE (SELECT false) OFFSET 0) s WHERE (SELECT b FROM two_rows) = 1;
+
+-- A user's function of constants raises only when its turn comes.
+CREATE FUNCTION refuse(x int) RETURNS int LANGUAGE plpgsql STABLE AS $$BEGIN RAISE 'reached'; END$$;
+SELECT min(a) OVER (ORDER BY a ROWS length(user) - 99 PRECEDING) FROM items WHERE a > CASE WHEN a > 0 THEN refuse(1) END;
+SELECT json_agg(a ORDER BY a + refuse(1)) FROM items GROUP BY CASE WHEN a > 0 THEN user::text::date END;

@@ -40,7 +40,7 @@ typedef enum MessageKind {
      * rest. */
     MESSAGE_CHUNKS,
     MESSAGE_NEED_FEED, /* the source; asked once a query at most */
-    /* The function, an Evaluation, and Rows of its operands. The answer may be for only the first rows,
+    /* The function, an EvaluationKind, and Rows of its operands. The answer may be for only the first rows,
      * unless it ranks. */
     MESSAGE_EVALUATE,
     /* A parameter that came as Rows of no columns. It is asked for once, and only when a row has
@@ -100,10 +100,10 @@ typedef enum Ranking {
     RANK_BY_LOCALE, /* with the C library's strcoll, and then by bytes */
 } Ranking;
 
-typedef enum Evaluation {
+typedef enum EvaluationKind {
     EVALUATE_ROWS,
     EVALUATE_BESIDE_FIRST, /* a function that ranks gives each row's Side of the first */
-} Evaluation;
+} EvaluationKind;
 
 typedef enum Side {
     SIDE_BELOW,

@@ -127,8 +127,8 @@ static bool rank_here(Query *query, const FunctionHeader *header, const Text *te
     return true;
 }
 
-static void rank_in_backend(Query *query, i32 function, Evaluation evaluation, const Text *texts, u64 count,
-                            u32 *ranks)
+static void rank_in_backend(Query *query, i32 function, EvaluationKind evaluation, const Text *texts,
+                            u64 count, u32 *ranks)
 {
     RowsBuilder *builder = query_new_rows(query, 1);
     for (u64 i = 0; i < count; i++, rows_end_row(builder))

@@ -102,7 +102,8 @@ const Rows *ask_param(Query *query, i64 param)
     return rows;
 }
 
-Rows ask_answers(Query *query, i64 function, Evaluation evaluation, const Rows *arguments, ValueType result)
+Rows ask_answers(Query *query, i64 function, EvaluationKind evaluation, const Rows *arguments,
+                 ValueType result)
 {
     writer_put_u64(&query->request->outgoing, function);
     writer_put_u64(&query->request->outgoing, evaluation);

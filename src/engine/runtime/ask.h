@@ -23,7 +23,8 @@ static inline bool param_is_deferred(const Query *query, i64 param)
 const Rows *ask_param(Query *query, i64 param);
 
 /* For the first of the rows, at least one. */
-Rows ask_answers(Query *query, i64 function, Evaluation evaluation, const Rows *arguments, ValueType result);
+Rows ask_answers(Query *query, i64 function, EvaluationKind evaluation, const Rows *arguments,
+                 ValueType result);
 
 /* Each sends the request's `outgoing` as part of the result, and waits until the backend wants more. */
 void ask_to_store(Query *query);

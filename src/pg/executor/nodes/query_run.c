@@ -71,7 +71,7 @@ static void send_answers(EngineRun *run, Conversation *conversation)
     QueryState *state = run->state;
     Reader *request = &conversation->incoming.body;
     u64 function = reader_u64(request);
-    Evaluation evaluation = (Evaluation)reader_u64(request);
+    EvaluationKind evaluation = (EvaluationKind)reader_u64(request);
     Rows arguments;
     if (!rows_read(request, &arguments) || function >= (u64)list_length(state->plan->functions)) {
         run->obstacle = "the engine asked for an invalid lookup";

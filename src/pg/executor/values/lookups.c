@@ -77,7 +77,7 @@ static void answer_ranks(void *argument)
     add_ranks(lookups, ranks);
 }
 
-const char *function_answer(PlanState *node, Node *function, Evaluation evaluation, const Rows *arguments,
+const char *function_answer(PlanState *node, Node *function, EvaluationKind evaluation, const Rows *arguments,
                             RowsBuilder *answers)
 {
     Assert(answers->count == 0);

@@ -11,7 +11,7 @@
  * Adds a row to the empty `answers` for each of the first rows of arguments, at least one. An error or a
  * notice becomes VALUE_FAILED. `function` is one of the plan's. Returns NULL, or what stops it.
  */
-const char *function_answer(PlanState *node, Node *function, Evaluation evaluation, const Rows *arguments,
+const char *function_answer(PlanState *node, Node *function, EvaluationKind evaluation, const Rows *arguments,
                             RowsBuilder *answers);
 
 #endif

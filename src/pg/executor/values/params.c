@@ -32,6 +32,9 @@ static bool evaluate(PlanState *node, Expr *expr, ExprState **state, NullableDat
     }
     if (!param_must_wait(node, expr))
         return trap_evaluate(*state, node->ps_ExprContext, result);
+    /* If the query has another error, only PostgreSQL's plan knows which comes first. */
+    if (!trap_awaits_init_plan((Node *)expr, node->ps_ExprContext) && trap_can_run_anything())
+        return trap_evaluate_anything(*state, node->ps_ExprContext, result);
     result->value = ExecEvalExprSwitchContext(*state, node->ps_ExprContext, &result->isnull);
     return true;
 }

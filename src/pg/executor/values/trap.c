@@ -163,3 +163,9 @@ bool trap_evaluate(ExprState *expr, ExprContext *context, NullableDatum *result)
     Assert(!trap_awaits_init_plan((Node *)expr->expr, context));
     return trap_run(evaluate, &(Evaluation){expr, context, result});
 }
+
+bool trap_evaluate_anything(ExprState *expr, ExprContext *context, NullableDatum *result)
+{
+    Assert(!trap_awaits_init_plan((Node *)expr->expr, context));
+    return trap_run_anything(evaluate, &(Evaluation){expr, context, result});
+}

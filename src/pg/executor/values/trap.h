@@ -31,4 +31,7 @@ bool trap_can_evaluate(Node *expr, const ExprContext *context);
 /* For an expression that passes that test. Evaluates in the context's per-tuple memory; false on an error. */
 bool trap_evaluate(ExprState *expr, ExprContext *context, NullableDatum *result);
 
+/* The same in a subtransaction, for any expression whose InitPlans have run. */
+bool trap_evaluate_anything(ExprState *expr, ExprContext *context, NullableDatum *result);
+
 #endif
