@@ -188,5 +188,17 @@ def test_grouping_and_order(session, engine, source, query):
     assert session.explain(ours).startswith("Custom Scan (StrataQuery)")
 
 
+@pytest.mark.parametrize("keys", ["k % 99", "ROLLUP (k % 9, b)"])
+def test_an_element_of_array_agg_needs_no_array(session, engine, keys):
+    session.execute(f"SET strata.engine = {engine}")
+    query = f"""SELECT (array_agg(t ORDER BY id DESC))[1] AS a, (array_agg(at ORDER BY id))[60] AS b, count(*) AS c,
+        (array_agg(t ORDER BY id) FILTER (WHERE id % 50 = 0))[2] AS d, (array_agg(DISTINCT k))[3] AS e
+        FROM {{}} GROUP BY {keys}"""
+    query = f"SELECT a, b, c, d, e, count(*) FROM ({query}) firsts GROUP BY 1, 2, 3, 4, 5"
+    ours, heaps = (query.format(SOURCES["repeated"].format(am)) for am in ("strata", "heap"))
+    assert lookups_if_answered(session, ours) == 0
+    assert sorted(session.rows(ours), key=repr) == sorted(session.rows(heaps), key=repr)
+
+
 def test_a_pattern_too_large_for_an_automaton_goes_to_postgres(session):
     assert compare(session, "t ~ '[ab]*a[ab]{30}'", "repeated") > 5000

@@ -59,6 +59,8 @@ FOR_ANY_TYPE = [
     ("mode() WITHIN GROUP (ORDER BY {0} [|DESC])", PICKED),
     (f"array_agg({{0}} {LIST_ORDER})~::text", "text"),
     ("array_agg(DISTINCT {0} [|ORDER BY {0} DESC])~::text", "text"),
+    (f"(array_agg({{0}} {LIST_ORDER})~)⟦[1|1|2|40|0]⟧::text", "text"),
+    ("(array_agg(DISTINCT {0})~)⟦[1|3]⟧::text", "text"),
 ]
 
 

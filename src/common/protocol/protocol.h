@@ -102,16 +102,16 @@ typedef enum Ranking {
 
 typedef enum EvaluationKind {
     EVALUATE_ROWS,
-    EVALUATE_BESIDE_FIRST, /* a function that ranks gives each row's Side of the first */
+    EVALUATE_BESIDE_FIRST, /* a function that ranks gives each row's PivotSide of the first */
 } EvaluationKind;
 
-typedef enum Side {
+typedef enum PivotSide {
     SIDE_BELOW,
     SIDE_EQUAL,
     SIDE_ABOVE,
-} Side;
+} PivotSide;
 
-static inline Side side_of_sign(int sign)
+static inline PivotSide side_of_sign(int sign)
 {
     return sign < 0 ? SIDE_BELOW : sign > 0 ? SIDE_ABOVE : SIDE_EQUAL;
 }

@@ -5,6 +5,8 @@
 #include "catalog/pg_aggregate.h"
 #include "nodes/nodeFuncs.h"
 
+#include "pg/planner/aggregate/aggregate_rule.h"
+#include "pg/planner/base/nodes.h"
 #include "pg/planner/lower/aggregate_source.h"
 #include "pg/planner/lower/bindings.h"
 #include "pg/planner/lower/describe.h"
@@ -20,6 +22,7 @@ static bool add_aggregate(Lowering *lowering, Grouping *grouping, const Aggregat
 {
     Aggref *aggref = list_nth(grouping->tree->group.aggregates, place);
     GroupedAggregate *aggregate = &grouping->aggregates[place];
+    aggregate->source = source;
     List *yielding = pipelines_yielding(grouping->stage->pipelines);
     AggregateSplit *splits = palloc0(list_length(yielding) * sizeof(AggregateSplit));
     for (int i = 0; i < list_length(yielding); i++) {
@@ -178,6 +181,36 @@ static i32 read_aggregate(const Scope *scope, Lowering *lowering, const Aggref *
     return aggregate_finish(lowering->builder, read_parts(scope, lowering, place, parts), parts);
 }
 
+/*
+ * (array_agg(x ORDER BY y))[1] is how SQL asks for a group's first value. It is read from the sorted rows,
+ * where a lookup would have the backend build every array.
+ */
+static i32 read_element(const Scope *scope, Lowering *lowering, const SubscriptingRef *reference)
+{
+    const Grouping *grouping = scope->grouping;
+    const Aggref *aggref = (const Aggref *)reference->refexpr;
+    Datum subscript;
+    int place = IsA(aggref, Aggref) ? grouping_find(grouping, aggref) : NONE;
+    if (place == NONE || lowering->obstacle || aggregate_rule(aggref)->family != FAMILY_ARRAY ||
+        reference->reflowerindexpr || reference->refassgnexpr ||
+        list_length(reference->refupperindexpr) != 1 ||
+        !constant_datum(linitial(reference->refupperindexpr), &subscript) || DatumGetInt32(subscript) < 1)
+        return NOT_A_LEAF;
+
+    const AggregateSource *source = grouping->aggregates[place].source;
+    i32 element = stored_element(source->stage, aggref, emit_own_run(lowering->builder, source->key_count),
+                                 DatumGetInt32(subscript));
+    if (element == NONE)
+        return NONE;
+    i32 absent = emit_null(lowering->builder, emitted_type(lowering->builder, element));
+    List *values = NIL;
+    ListCell *cell;
+    foreach (cell, pipelines_yielding(grouping->stage->pipelines))
+        values = lappend_int(values, list_member_ptr(source->pipelines, lfirst(cell)) ? element : absent);
+    return stage_read(lowering, grouping->stage, scope->input,
+                      stage_add_aggregate(grouping->stage, AGGREGATE_ONLY, values));
+}
+
 /* GROUPING() has a bit for each argument, set if this grouping set lacks it. */
 static i64 absent_keys(const Grouping *grouping, const GroupingFunc *call)
 {
@@ -205,6 +238,8 @@ static i32 resolve_in_groups(const Scope *scope, PipelineDraft *pipeline, const 
     foreach (cell, grouping->tree->group.keys)
         if (same_value(node, lfirst(cell)))
             return emit_null(lowering->builder, value_type_of(exprType(node)));
+    if (IsA(node, SubscriptingRef))
+        return read_element(scope, lowering, (SubscriptingRef *)node);
     if (IsA(node, GroupingFunc))
         return emit_integer(lowering->builder, absent_keys(grouping, (GroupingFunc *)node));
     return IsA(node, Aggref) ? read_aggregate(scope, lowering, (Aggref *)node) : NOT_A_LEAF;

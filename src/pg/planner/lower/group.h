@@ -8,6 +8,7 @@
 typedef struct GroupedAggregate {
     AggregateSplit split; /* an ordered aggregate has one part, which is its result */
     i32 columns[AGGREGATE_MAX_PARTS];
+    const struct AggregateSource *source; /* NULL if it is combined from finer groups */
 } GroupedAggregate;
 
 /* One stage of groups. With grouping sets there is one for each set. */

@@ -75,6 +75,20 @@ static i32 value_after(const RankedRows *rows, i32 skipped)
     return emit_at(builder, rows->value, position);
 }
 
+i32 stored_element(StageDraft *stage, const Aggref *aggref, RowRange range, int32 subscript)
+{
+    ProgramBuilder *builder = ((PipelineDraft *)linitial(stage->pipelines))->lowering->builder;
+    RankedRows rows = {builder, stored_operand(stage, aggref, linitial(aggregate_operands(aggref))), NONE,
+                       range};
+    if (aggref->aggfilter)
+        rows.weight = emit_if(builder, stored_operand(stage, aggref, makeBoolConst(true, false)),
+                              emit_integer(builder, 1), emit_integer(builder, 0));
+    i32 count = aggref->aggfilter ? total_weight(&rows, range)
+                                  : emit_binary(builder, EXPR_SUB, range.end, range.first);
+    return emit_null_if(builder, emit_with(builder, EXPR_LT, count, subscript),
+                        value_after(&rows, emit_integer(builder, subscript - 1)));
+}
+
 static i32 as_integer(ProgramBuilder *builder, ExprKind rounding, i32 real)
 {
     return emit_convert(builder, emit_unary(builder, rounding, real), TYPE_EXACT);

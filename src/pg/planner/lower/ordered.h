@@ -16,6 +16,9 @@ i32 stored_operand(StageDraft *stage, const Aggref *aggref, Node *operand);
 /* string_agg or array_agg over a range of that stage. */
 i32 stored_list(StageDraft *stage, const Aggref *aggref, RowRange range);
 
+/* One element of such an array_agg, from 1. */
+i32 stored_element(StageDraft *stage, const Aggref *aggref, RowRange range, int32 subscript);
+
 /*
  * A percentile or mode. The range is in order of `value`, with NULLs last. Each row stands for `weight`
  * values, or for one if that is NONE.

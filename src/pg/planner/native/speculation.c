@@ -62,6 +62,10 @@ static bool may_raise(Node *node, void *unused)
         if (check_functions_in_node(node, function_may_raise, NULL))
             return true;
         break;
+    case T_SortGroupClause: {
+        Oid order = ((SortGroupClause *)node)->sortop;
+        return !OidIsValid(order) || function_may_raise(get_opcode(order), NULL);
+    }
     case T_SubscriptingRef:
         if (((SubscriptingRef *)node)->refassgnexpr ||
             !type_is_array(((SubscriptingRef *)node)->refcontainertype))
