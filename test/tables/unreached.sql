@@ -116,3 +116,6 @@ SELECT count(*) FROM (SELECT a FROM items WHERE (SELECT false) OFFSET 0) s WHERE
 CREATE FUNCTION refuse(x int) RETURNS int LANGUAGE plpgsql STABLE AS $$BEGIN RAISE 'reached'; END$$;
 SELECT min(a) OVER (ORDER BY a ROWS length(user) - 99 PRECEDING) FROM items WHERE a > CASE WHEN a > 0 THEN refuse(1) END;
 SELECT json_agg(a ORDER BY a + refuse(1)) FROM items GROUP BY CASE WHEN a > 0 THEN user::text::date END;
+
+-- The select list comes before the keys of ORDER BY.
+SELECT (SELECT b FROM two_rows) = 1 FROM items ORDER BY 1 / (a - 7);

@@ -250,30 +250,40 @@ Ordering *ordering_for_grouping(PlannerInfo *root)
     return ordering;
 }
 
-/* PostgreSQL computes the select list for the rows past a LIMIT too, and raises their errors, unless an index
- * gives it the order. */
+/*
+ * PostgreSQL computes the select list before it sorts. That shows in the errors of rows past a LIMIT, unless
+ * an index gives it the order; and in which error comes first, if a key may raise too.
+ */
+static bool computes_select_list_first(PlannerInfo *root, const Ordering *ordering)
+{
+    if (ordering->partition_keys > 0 || ordering->feeds_windows || ordering->optional)
+        return false;
+    if (ordering->count)
+        return is_beyond_indexes(linitial(ordering->exprs), root);
+    return !root->parse->hasWindowFuncs && !root->parse->limitCount && !root->parse->hasTargetSRFs &&
+           value_may_raise(root, (Node *)ordering->exprs);
+}
+
 static List *computed_for_every_row(PlannerInfo *root, const Ordering *ordering)
 {
-    if (ordering->count == NULL || ordering->partition_keys > 0 || ordering->feeds_windows ||
-        !is_beyond_indexes(linitial(ordering->exprs), root))
-        return NIL;
     List *exprs = NIL;
     ListCell *cell;
-    foreach (cell, get_tlist_exprs(root->processed_tlist, true)) {
+    foreach (cell, computes_select_list_first(root, ordering) ? get_tlist_exprs(root->processed_tlist, true)
+                                                              : NIL) {
         Node *expr = lfirst(cell);
-        if (!IsA(expr, Aggref) && value_type_of(exprType(expr)) != TYPE_BYTES &&
-            value_may_raise(root, expr) && !contain_subplans(expr) && clause_obstacle(root, expr) == NULL)
+        if (list_member(ordering->exprs, expr) ||
+            (!IsA(expr, Aggref) && value_type_of(exprType(expr)) != TYPE_BYTES &&
+             value_may_raise(root, expr) && !contain_subplans(expr) && clause_obstacle(root, expr) == NULL))
             exprs = lappend(exprs, expr);
     }
-    return exprs;
+    return list_concat(exprs, ordering->exprs);
 }
 
 /* A Limit tells the Sort below it to keep only that many rows. */
 Path *ordering_path(PlannerInfo *root, const Ordering *ordering, Path *path)
 {
     bool bounded = ordering->count && ordering->partition_keys == 0 && !ordering->with_ties;
-    path = path_yielding_also(root, path,
-                              list_concat_copy(ordering->exprs, computed_for_every_row(root, ordering)));
+    path = path_yielding_also(root, path, computed_for_every_row(root, ordering));
     if (!pathkeys_contained_in(ordering->pathkeys, path->pathkeys))
         path = (Path *)create_sort_path(root, path->parent, path, ordering->pathkeys,
                                         bounded ? ordering->estimated_count : -1);
