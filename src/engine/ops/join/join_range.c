@@ -9,7 +9,6 @@
 /* Walking fewer rows than these takes less time than sorting them. */
 #define LEAST_ROWS_PER_KEY 12
 #define LEAST_PROBING_ROWS 4
-#define ENCLOSING_WEIGHT 1e-6
 
 /* So that a code's neighbours are codes too. */
 #define CODE_LIMIT (I64_MAX - 1)
@@ -20,7 +19,6 @@ typedef struct RangeBound {
     SqlValue limit;
     bool is_upper;
     bool is_on_extreme;
-    const Node *probed; /* the limit, before it was made inclusive */
 } RangeBound;
 
 typedef struct RangeFinder {
@@ -50,14 +48,13 @@ static void add_bound(RangeFinder *finder, const ProgramExpr *comparison, i32 si
         is_strict &= key->min >= -CODE_LIMIT && key->max <= CODE_LIMIT;
         both[i].value = node_clamp(graph, key, -CODE_LIMIT, CODE_LIMIT);
     }
-    const Node *probed = both[1].value;
     if (is_strict)
         both[1].value = node_add(graph, both[1].value, node_literal(graph, is_upper ? -1 : 1));
     graph_substitute(graph, &finder->joined_row, (Node *[]){node_row(graph)}, 1);
     const ProgramExpr *own = list_expr(binder->query->program, comparison->args, side);
     PUSH(binder->query, finder->bounds, finder->count,
          (RangeBound){sql_substituted(binder, both[0]), both[1], is_upper,
-                      own->kind == EXPR_COLUMN && own->value == finder->step->extreme_column, probed});
+                      own->kind == EXPR_COLUMN && own->value == finder->step->extreme_column});
 }
 
 static void find_bounds(RangeFinder *finder, i32 index, bool is_negated)
@@ -88,18 +85,18 @@ static bool is_worth_sorting(const PipelineBinding *binding, const Step *step, c
            rows / (is_crowded ? 1 : keys) >= LEAST_ROWS_PER_KEY;
 }
 
-/*
- * Two opposite bounds leave few places if their codes lie close in each row. That is sure of one code, likely
- * of two that enclose one value, and otherwise judged by how their ranges differ. It is below 1.
- */
+static double ends_apart(const Node *a, const Node *b)
+{
+    return a == b ? 0 : fabs((double)(a->min - b->min)) + fabs((double)(a->max - b->max)) + 1;
+}
+
+/* Two opposite bounds leave few places if their codes lie close, and their limits too. Their ranges hint at
+ * that. */
 static double distance_between(const RangeBound *a, const RangeBound *b)
 {
-    const Node *x = a->code.value, *y = b->code.value;
-    if (x == y)
-        return 0;
-    double apart = fabs((double)(x->min - y->min)) + fabs((double)(x->max - y->max)) + 1;
-    double share = apart / (2 * (double)(MAX(x->max, y->max) - MIN(x->min, y->min)) + 2);
-    return a->probed == b->probed ? share * ENCLOSING_WEIGHT : share;
+    const Node *code = a->code.value;
+    return (ends_apart(code, b->code.value) + ends_apart(a->limit.value, b->limit.value)) /
+           ((double)(code->max - code->min) + 1);
 }
 
 static const RangeBound *opposite_of(const RangeFinder *finder, const RangeBound *bound)
@@ -115,7 +112,7 @@ static const RangeBound *opposite_of(const RangeFinder *finder, const RangeBound
 static const RangeBound *leading_bound(const RangeFinder *finder)
 {
     const RangeBound *best = finder->bounds;
-    double least = 1;
+    double least = INFINITY;
     for (const RangeBound *bound = best; bound < finder->bounds + finder->count; bound++) {
         const RangeBound *other = opposite_of(finder, bound);
         if (bound->is_on_extreme)
