@@ -1,6 +1,7 @@
 /* Reads chunks through every reader, and compares what they give. */
 #include <stdlib.h>
 #include <string.h>
+#include <zstd.h>
 
 #include "common/format/chunk_layout.h"
 #include "test/unit/check.h"
@@ -16,6 +17,8 @@ typedef struct MemorySource {
     const char *bytes;
     void **allocations;
     u32 allocation_count;
+    void (*release)(void *);
+    void *released;
 } MemorySource;
 
 static void read_memory(void *context, u64 offset, u64 length, void *out)
@@ -32,6 +35,15 @@ static void *allocate(void *context, u64 size)
     CHECK(allocations);
     memory->allocations = allocations;
     return memory->allocations[memory->allocation_count++] = malloc(size);
+}
+
+/* After a failure the cursor may ask again. It then holds nothing from before. */
+static void release_at_end(void *context, void (*release)(void *), void *argument)
+{
+    MemorySource *memory = context;
+    CHECK(!memory->released || !*(void **)memory->released);
+    memory->release = release;
+    memory->released = argument;
 }
 
 static ChunkRow row_of(const ChunkReader *reader, u32 row)
@@ -64,7 +76,8 @@ static void check_same(const ChunkRow *a, const ChunkRow *b)
  * answer will do. */
 static void check_cursor(const void *bytes, u64 size, u32 rows, const ChunkReader *reader)
 {
-    MemorySource memory = {.source = {size, read_memory, allocate, &memory}, .bytes = bytes};
+    MemorySource memory = {
+        .source = {size, read_memory, allocate, release_at_end, &memory, ZSTD_createDCtx()}, .bytes = bytes};
     ChunkCursor *cursor;
     bool opened = !chunk_cursor_open(&memory.source, &cursor);
     CHECK(opened || !reader);
@@ -80,6 +93,9 @@ static void check_cursor(const void *bytes, u64 size, u32 rows, const ChunkReade
             check_same(&expected, &found);
         }
     }
+    if (memory.release)
+        memory.release(memory.released);
+    ZSTD_freeDCtx(memory.source.zstd_context);
     while (memory.allocation_count)
         free(memory.allocations[--memory.allocation_count]);
     free(memory.allocations);

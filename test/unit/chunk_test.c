@@ -5,9 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/format/chunk_layout.h"
 #include "test/unit/check.h"
 #include "test/unit/columns.h"
 
+#define DAMAGED_PRIMER_BYTES 150 /* its tables come first */
 #define TRIALS 120
 
 static const char *corpus;
@@ -45,6 +47,23 @@ static void damage(const ColumnValues *values, Encoding encoding)
     free(chunk);
 }
 
+static void damage_primer(void)
+{
+    ColumnValues strings = column_of_strings(12000, 1 << 30, 200, NULL_FEW);
+    Chunk *chunk = chunk_encode(&strings, NULL);
+    CHECK(chunk && chunk->entries.primer_bytes);
+    ChunkLayout layout = chunk_layout(chunk);
+    u8 *primer = section_at(chunk, &layout, SECTION_PRIMER);
+    for (u32 at = 0; at < DAMAGED_PRIMER_BYTES; at += 3) {
+        check_case("byte %u of a primer", at);
+        primer[at] ^= 0x55;
+        reseal(chunk, chunk_size(chunk));
+        check_safe_to_read(chunk, chunk_size(chunk));
+        primer[at] ^= 0x55;
+    }
+    free(chunk);
+}
+
 int main(int argument_count, char **arguments)
 {
     corpus = argument_count > 1 ? arguments[1] : NULL;
@@ -61,6 +80,7 @@ int main(int argument_count, char **arguments)
     }
     ColumnValues strings = column_of_strings(6000, 1 << 30, 12, NULL_FEW);
     damage(&strings, ENCODING_PACKED);
+    damage_primer();
     CHECK(refused > TRIALS && accepted > TRIALS);
     return 0;
 }

@@ -48,6 +48,12 @@ const char *chunk_cursor_open(const ChunkSource *source, ChunkCursor **cursor)
     return NULL;
 }
 
+u64 chunk_cursor_opened_size(const ChunkCursor *cursor)
+{
+    const Chunk *header = &cursor->chunk.header;
+    return header->size + (header->entries.block_bits ? header->entries.bytes : 0);
+}
+
 static void read_nulls(const StoredChunk *chunk, u32 tile, u32 *mask)
 {
     const Chunk *header = &chunk->header;

@@ -7,13 +7,14 @@
 
 #include "common/format/chunk.h"
 
-/* Neither callback may fail, but either may leave by longjmp: a cursor holds only what `allocate` gave it. */
+/* No callback may fail, but any may leave by longjmp: a cursor holds only what its source will free. */
 typedef struct ChunkSource {
     u64 size; /* no read goes past it */
     void (*read)(void *context, u64 offset, u64 length, void *out);
     void *(*allocate)(void *context, u64 size); /* the caller frees it all, to end the cursor */
+    void (*at_end)(void *context, void (*release)(void *), void *argument); /* just before that */
     void *context;
-    void *zstd_context; /* a ZSTD_DCtx, or NULL to make one for each block */
+    void *zstd_context; /* a ZSTD_DCtx */
 } ChunkSource;
 
 typedef struct ChunkRow {
@@ -31,5 +32,8 @@ typedef struct ChunkCursor ChunkCursor;
 /* These return NULL, or what is wrong. Rows may be read in any order, and neighbours share their work. */
 const char *chunk_cursor_open(const ChunkSource *source, ChunkCursor **cursor);
 const char *chunk_cursor_read(ChunkCursor *cursor, u32 row, ChunkRow *out);
+
+/* About what chunk_open would allocate and fill. */
+u64 chunk_cursor_opened_size(const ChunkCursor *cursor);
 
 #endif

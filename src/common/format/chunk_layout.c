@@ -22,6 +22,7 @@ static void size_entries(const Chunk *header, u64 *bytes)
     bytes[SECTION_ENTRY_OFFSETS] = tiles_for(entries) * sizeof(u32);
     bytes[SECTION_ENTRY_LENGTHS] = plane_bytes(entries, form->length_bits);
     bytes[SECTION_BLOCK_OFFSETS] = (entry_blocks(form) + 1ULL) * sizeof(u32);
+    bytes[SECTION_PRIMER] = form->primer_bytes;
     bytes[SECTION_ENTRY_BYTES] = form->stored_bytes;
 }
 
@@ -61,7 +62,7 @@ static const char *check_entries_form(const Chunk *header)
         return "values without entries";
     if (summary->min != 0 || summary->max != (summary->entries ? summary->entries - 1 : 0))
         return "bounds differ from the entries";
-    if (form->length_bits > 32 ||
+    if (form->length_bits > 32 || (form->primer_bytes && !form->block_bits) ||
         (form->block_bits && (form->block_bits < MIN_BLOCK_BITS || form->block_bits > MAX_BLOCK_BITS)))
         return "impossible form of entries";
     return NULL;

@@ -34,9 +34,9 @@ typedef struct EntriesForm {
     u32 bytes;        /* of all entries together */
     u32 stored_bytes; /* of all compressed blocks together */
     u32 shortest;
-    u8 length_bits; /* of an entry's length less `shortest` */
-    u8 block_bits;  /* 0 if the entries are laid out for reading */
-    u16 unused;
+    u8 length_bits;   /* of an entry's length less `shortest` */
+    u8 block_bits;    /* 0 if the entries are laid out for reading */
+    u16 primer_bytes; /* of the zstd dictionary that all blocks share, if any */
 } EntriesForm;
 
 struct Chunk {
@@ -63,6 +63,7 @@ typedef enum Section {
     SECTION_ENTRY_OFFSETS, /* of every entry; when compressed, of every 1024th */
     SECTION_ENTRY_LENGTHS,
     SECTION_BLOCK_OFFSETS,
+    SECTION_PRIMER,
     SECTION_ENTRY_BYTES,
     SECTION_COUNT,
 } Section;

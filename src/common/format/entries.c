@@ -2,9 +2,10 @@
  * span many. */
 #include "common/format/entries.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zstd.h>
+#include <zdict.h>
 #include <zstd_errors.h>
 
 #include "common/plane/vector.h"
@@ -12,6 +13,13 @@
 #define COMPRESSION_LEVEL 1
 #define UNCOMPRESSED_MAX_BYTES 1024
 #define SHORT_ENTRY_BLOCK_BITS 14
+
+/* With a primer, blocks of the least size compress as well as those do, and a row costs a quarter to read. */
+#define LEAST_PRIMED_BYTES (1 << 20)
+#define PRIMER_PIECES 16
+#define PRIMER_PIECE_BYTES 768
+#define PRIMER_ROOM (PRIMER_PIECES * PRIMER_PIECE_BYTES + 1024) /* for its tables of frequencies too */
+#define SAMPLED_BLOCKS 32
 
 const char entries_out_of_memory[] = "out of memory";
 
@@ -42,6 +50,53 @@ static EntriesForm choose_form(const EntryList *list)
     return form;
 }
 
+static char *spread_sample(const char *bytes, u32 total, u32 pieces, u32 piece_bytes, u32 skipped)
+{
+    char *sample = malloc((size_t)pieces * piece_bytes);
+    for (u32 i = 0; sample && i < pieces; i++)
+        memcpy(sample + i * piece_bytes, bytes + (u64)i * (total / pieces) + skipped, piece_bytes);
+    return sample;
+}
+
+/* False when out of memory. Bytes that zstd can learn nothing from get none. */
+static bool make_primer(StoredEntries *stored, const EntryList *list)
+{
+    EntriesForm *form = &stored->form;
+    if (form->bytes < LEAST_PRIMED_BYTES || form->bytes / list->count > 1U << MIN_BLOCK_BITS)
+        return true;
+    size_t sizes[SAMPLED_BLOCKS];
+    for (u32 i = 0; i < SAMPLED_BLOCKS; i++)
+        sizes[i] = 1 << MIN_BLOCK_BITS;
+    char *pieces = spread_sample(list->bytes, form->bytes, PRIMER_PIECES, PRIMER_PIECE_BYTES, 0);
+    char *blocks = spread_sample(list->bytes, form->bytes, SAMPLED_BLOCKS, sizes[0], sizes[0]);
+    stored->primer = malloc(PRIMER_ROOM);
+    bool has_memory = pieces && blocks && stored->primer;
+    size_t size = has_memory ? ZDICT_finalizeDictionary(stored->primer, PRIMER_ROOM, pieces,
+                                                        PRIMER_PIECES * PRIMER_PIECE_BYTES, blocks, sizes,
+                                                        SAMPLED_BLOCKS, (ZDICT_params_t){COMPRESSION_LEVEL})
+                             : 0;
+    if (has_memory && !ZDICT_isError(size)) {
+        form->primer_bytes = (u16)size;
+        form->block_bits = MIN_BLOCK_BITS;
+    }
+    free(pieces);
+    free(blocks);
+    return has_memory;
+}
+
+static ZSTD_CCtx *compressor_for(const StoredEntries *stored)
+{
+    ZSTD_CCtx *context = ZSTD_createCCtx();
+    if (!context)
+        return NULL;
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_dictIDFlag, 0);
+    if (!ZSTD_isError(ZSTD_CCtx_loadDictionary(context, stored->primer, stored->form.primer_bytes)))
+        return context;
+    ZSTD_freeCCtx(context);
+    return NULL;
+}
+
 static bool compress_blocks(StoredEntries *stored, const char *bytes, ZSTD_CCtx *context)
 {
     EntriesForm *form = &stored->form;
@@ -49,7 +104,7 @@ static bool compress_blocks(StoredEntries *stored, const char *bytes, ZSTD_CCtx 
         const char *from = bytes + ((u64)block << form->block_bits);
         char *to = stored->blocks + form->stored_bytes;
         u32 length = entries_block_length(form, block);
-        size_t written = ZSTD_compressCCtx(context, to, length - 1, from, length, COMPRESSION_LEVEL);
+        size_t written = ZSTD_compress2(context, to, length - 1, from, length);
         if (ZSTD_getErrorCode(written) == ZSTD_error_memory_allocation)
             return false;
         if (ZSTD_isError(written)) {
@@ -67,9 +122,11 @@ bool entries_compress(StoredEntries *stored, const EntryList *list)
     *stored = (StoredEntries){.form = choose_form(list)};
     if (stored->form.block_bits == 0)
         return true;
+    if (!make_primer(stored, list))
+        return false;
     stored->block_offsets = calloc(entry_blocks(&stored->form) + 1ULL, sizeof(u32));
     stored->blocks = malloc(stored->form.bytes + 1ULL);
-    ZSTD_CCtx *context = ZSTD_createCCtx();
+    ZSTD_CCtx *context = compressor_for(stored);
     bool done =
         stored->block_offsets && stored->blocks && context && compress_blocks(stored, list->bytes, context);
     ZSTD_freeCCtx(context);
@@ -99,12 +156,15 @@ void entries_write(const StoredEntries *stored, const EntryList *list, Chunk *ch
     }
     memcpy(section_at(chunk, &layout, SECTION_BLOCK_OFFSETS), stored->block_offsets,
            (entry_blocks(form) + 1ULL) * sizeof(u32));
+    if (form->primer_bytes)
+        memcpy(section_at(chunk, &layout, SECTION_PRIMER), stored->primer, form->primer_bytes);
     memcpy(bytes, stored->blocks, form->stored_bytes);
 }
 
 void entries_free(StoredEntries *stored)
 {
     free(stored->block_offsets);
+    free(stored->primer);
     free(stored->blocks);
 }
 
@@ -123,14 +183,23 @@ const char *entries_verify(const Chunk *chunk)
                : "entry offsets out of order";
 }
 
-const char *entries_open_block(void *context, const char *stored, u32 stored_length, char *out, u32 length)
+const char *entries_load_primer(const EntriesForm *form, const char *stored, ZSTD_DDict **primer)
+{
+    errno = 0;
+    *primer = form->primer_bytes ? ZSTD_createDDict(stored, form->primer_bytes) : NULL;
+    if (*primer || form->primer_bytes == 0)
+        return NULL;
+    return errno == ENOMEM ? entries_out_of_memory : "the primer does not load";
+}
+
+const char *entries_open_block(ZSTD_DCtx *context, const ZSTD_DDict *primer, const char *stored,
+                               u32 stored_length, char *out, u32 length)
 {
     if (stored_length == length) {
         memcpy(out, stored, length);
         return NULL;
     }
-    size_t written = context ? ZSTD_decompressDCtx(context, out, length, stored, stored_length)
-                             : ZSTD_decompress(out, length, stored, stored_length);
+    size_t written = ZSTD_decompress_usingDDict(context, out, length, stored, stored_length, primer);
     if (ZSTD_getErrorCode(written) == ZSTD_error_memory_allocation)
         return entries_out_of_memory;
     return written == length ? NULL : "a block does not decompress";
@@ -167,11 +236,15 @@ const char *entries_open(const Chunk *stored, Chunk *opened)
     if (!context)
         return entries_out_of_memory;
 
-    const char *problem = open_offsets(stored, &from, section_at(opened, &to, SECTION_ENTRY_OFFSETS));
+    ZSTD_DDict *primer;
+    const char *problem = entries_load_primer(form, section_at(stored, &from, SECTION_PRIMER), &primer);
+    if (!problem)
+        problem = open_offsets(stored, &from, section_at(opened, &to, SECTION_ENTRY_OFFSETS));
     for (u32 block = 0; !problem && block < entry_blocks(form); block++)
         problem = entries_open_block(
-            context, blocks + block_offsets[block], block_offsets[block + 1] - block_offsets[block],
+            context, primer, blocks + block_offsets[block], block_offsets[block + 1] - block_offsets[block],
             bytes + ((u64)block << form->block_bits), entries_block_length(form, block));
+    ZSTD_freeDDict(primer);
     ZSTD_freeDCtx(context);
     return problem;
 }

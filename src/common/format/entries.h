@@ -2,12 +2,15 @@
 #ifndef STRATA_COMMON_FORMAT_ENTRIES_H
 #define STRATA_COMMON_FORMAT_ENTRIES_H
 
+#include <zstd.h>
+
 #include "common/format/chunk_layout.h"
 #include "common/format/dictionary.h"
 
 typedef struct StoredEntries {
     EntriesForm form;
     u32 *block_offsets;
+    char *primer;
     char *blocks;
 } StoredEntries;
 
@@ -24,7 +27,9 @@ const char *entries_open(const Chunk *stored, Chunk *opened);
 /* The length of a block before compression. One stored at that length is not compressed. */
 u32 entries_block_length(const EntriesForm *form, u32 block);
 
-/* `context` is a ZSTD_DCtx, or NULL. */
-const char *entries_open_block(void *context, const char *stored, u32 stored_length, char *out, u32 length);
+/* The caller frees `*primer`, which is NULL if there is none. */
+const char *entries_load_primer(const EntriesForm *form, const char *stored, ZSTD_DDict **primer);
+const char *entries_open_block(ZSTD_DCtx *context, const ZSTD_DDict *primer, const char *stored,
+                               u32 stored_length, char *out, u32 length);
 
 #endif

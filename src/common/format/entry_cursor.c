@@ -43,6 +43,29 @@ static u32 *locate_tile(const StoredChunk *chunk, u32 tile)
     return offsets;
 }
 
+static void release_primer(void *primer)
+{
+    ZSTD_freeDDict(*(ZSTD_DDict **)primer);
+}
+
+static const char *start_decompressing(EntryCursor *cursor, const StoredChunk *chunk)
+{
+    const EntriesForm *form = &chunk->header.entries;
+    u32 longest = entries_block_length(form, 0);
+    char *room = stored_allocate(chunk, longest > form->primer_bytes ? longest : form->primer_bytes);
+    if (form->primer_bytes) {
+        ZSTD_DDict **primer = allocate_pointers(chunk, 1);
+        chunk->source.at_end(chunk->source.context, release_primer, primer);
+        stored_read(chunk, SECTION_PRIMER, 0, form->primer_bytes, room);
+        const char *problem = entries_load_primer(form, room, primer);
+        if (problem)
+            return problem;
+        cursor->primer = *primer;
+    }
+    cursor->compressed = room;
+    return NULL;
+}
+
 static const char *open_block(EntryCursor *cursor, const StoredChunk *chunk, u32 block, char *out)
 {
     EntriesForm form = in_blocks(chunk);
@@ -56,10 +79,12 @@ static const char *open_block(EntryCursor *cursor, const StoredChunk *chunk, u32
     u32 stored_length = offsets[1] - offsets[0];
     if (offsets[0] > offsets[1] || offsets[1] > form.stored_bytes || stored_length > length)
         return "block offsets out of order";
-    if (!cursor->compressed)
-        cursor->compressed = stored_allocate(chunk, entries_block_length(&form, 0));
+    const char *problem = cursor->compressed ? NULL : start_decompressing(cursor, chunk);
+    if (problem)
+        return problem;
     stored_read(chunk, SECTION_ENTRY_BYTES, offsets[0], stored_length, cursor->compressed);
-    return entries_open_block(chunk->source.zstd_context, cursor->compressed, stored_length, out, length);
+    return entries_open_block(chunk->source.zstd_context, cursor->primer, cursor->compressed, stored_length,
+                              out, length);
 }
 
 static const char *keep_block(EntryCursor *cursor, const StoredChunk *chunk, u32 block)

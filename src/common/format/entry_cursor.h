@@ -17,6 +17,7 @@ typedef struct EntryCursor {
     u32 **offsets; /* for each tile of entries that has been located: where they start, and the last ends */
     char **blocks; /* those that have been opened */
     char *compressed;
+    void *primer; /* a ZSTD_DDict, once `compressed` is set */
     char *joined; /* an entry that lies in several blocks */
     u64 joined_capacity;
 } EntryCursor;

@@ -26,7 +26,7 @@
 #define READING_NS 12.0  /* a string or a document, for a pattern or a path */
 #define SEARCHING_NS 30.0
 #define PAIR_LOOKUP_NS 500.0 /* to collect a pair of operands, have it evaluated, and find it again */
-#define BLOCK_BYTES 16384.0  /* of compressed text, as most are; each takes a nanosecond */
+#define BLOCK_BYTES 8192.0   /* of compressed text and its offsets; each takes a nanosecond */
 #define CACHED_ROWS 50000.0  /* a table of more rows no longer fits a core's cache */
 
 static Cost nanoseconds(double ns)

@@ -9,6 +9,7 @@
 #include "utils/memutils.h"
 
 #include "common/format/chunk_cursor.h"
+#include "common/format/entries.h"
 #include "pg/table/column/column_builder.h"
 #include "pg/table/column/column_form.h"
 #include "pg/table/segment/annex.h"
@@ -220,15 +221,23 @@ static void *allocate_for_cursor(void *context, u64 size)
     return MemoryContextAllocHuge(column->owner->chunks, size);
 }
 
+static void release_with_chunks(void *context, void (*release)(void *), void *argument)
+{
+    MemoryContextCallback *callback = allocate_for_cursor(context, sizeof *callback);
+    *callback = (MemoryContextCallback){release, argument};
+    MemoryContextRegisterResetCallback(((ColumnReader *)context)->owner->chunks, callback);
+}
+
 static const char *open_cursor(ColumnReader *column)
 {
     static ZSTD_DCtx *decompressor;
-    if (!decompressor)
-        decompressor = ZSTD_createDCtx();
+    if (!decompressor && (decompressor = ZSTD_createDCtx()) == NULL)
+        return entries_out_of_memory;
     ChunkSource source = {.zstd_context = decompressor,
                           .size = column->entry.size,
                           .read = read_chunk_bytes,
                           .allocate = allocate_for_cursor,
+                          .at_end = release_with_chunks,
                           .context = column};
     return chunk_cursor_open(&source, &column->cursor);
 }
@@ -250,8 +259,8 @@ static bool is_worth_opening(const OpenSegment *open, const ColumnReader *column
 {
     if (open->in_order)
         return column->was_busy || is_busy(open, column);
-    return is_busy(open, column) ||
-           column->jumps >= READS_BEFORE_OPENING + column->entry.size / ROW_READ_COST_IN_BYTES;
+    uint64 size = column->cursor ? chunk_cursor_opened_size(column->cursor) : column->entry.size;
+    return is_busy(open, column) || column->jumps >= READS_BEFORE_OPENING + size / ROW_READ_COST_IN_BYTES;
 }
 
 static int compare_positions(const void *position, const void *value)

@@ -3,6 +3,7 @@
 
 #include "port/pg_bitutils.h"
 
+#include "common/format/entries.h"
 #include "pg/table/column/column_builder.h"
 #include "pg/table/mvcc/visibility.h"
 #include "pg/table/segment/segment.h"
@@ -64,6 +65,8 @@ bool segment_knows_inserter(const Segment *segment, const RowState *state)
 
 void segment_report_chunk(const Segment *segment, const char *problem)
 {
+    if (problem == entries_out_of_memory)
+        ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
     report_damage(segment->blob.relation, "A chunk of the segment at block %u is invalid: %s",
                   segment->entry.head, problem);
 }
