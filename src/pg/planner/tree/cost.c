@@ -25,9 +25,9 @@
 #define RANKING_NS 200.0 /* of a string, for min and max */
 #define READING_NS 12.0  /* a string or a document, for a pattern or a path */
 #define SEARCHING_NS 30.0
-#define PAIR_LOOKUP_NS 500.0 /* to collect a pair of operands, have it evaluated, and find it again */
-#define BLOCK_BYTES 8192.0   /* of compressed text and its offsets; each takes a nanosecond */
-#define CACHED_ROWS 50000.0  /* a table of more rows no longer fits a core's cache */
+#define LOOKUP_NS 400.0     /* to collect a set of operands, send it, and find its answer again */
+#define BLOCK_BYTES 8192.0  /* of compressed text and its offsets; each takes a nanosecond */
+#define CACHED_ROWS 50000.0 /* a table of more rows no longer fits a core's cache */
 
 static Cost nanoseconds(double ns)
 {
@@ -201,7 +201,7 @@ Cost cost_of_foreign_calls(Node *expr)
 
 Cost cost_of_lookup(Cost each, double values)
 {
-    return nanoseconds(STAGE_NS) + values * (each + nanoseconds(100));
+    return nanoseconds(STAGE_NS) + values * (each + nanoseconds(LOOKUP_NS));
 }
 
 Cost cost_of_pair_lookups(PlannerInfo *root, List *conditions)
@@ -209,7 +209,7 @@ Cost cost_of_pair_lookups(PlannerInfo *root, List *conditions)
     ListCell *cell;
     foreach (cell, conditions)
         if (expr_has_lookup(root, lfirst(cell)))
-            return nanoseconds(PAIR_LOOKUP_NS) + cost_of_foreign_calls((Node *)conditions);
+            return nanoseconds(LOOKUP_NS) + cost_of_foreign_calls((Node *)conditions);
     return 0;
 }
 

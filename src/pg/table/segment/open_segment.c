@@ -17,6 +17,7 @@
 #include "pg/table/segment/open_segment.h"
 
 #define ROW_READ_COST_IN_BYTES 4096
+#define SCANNED_ROW_COST_IN_BYTES 128 /* so that a LIMIT that stops soon afterwards has lost little */
 #define READS_BEFORE_OPENING 2
 #define BUSY_SHARE 16 /* a column is busy once one row in this many has been read */
 
@@ -257,9 +258,11 @@ static Datum stored_value(ColumnReader *column, uint32 position, bool *is_null)
 /* A scan that has read much of a column is likely to go on so. Neighbouring rows cost a cursor far less. */
 static bool is_worth_opening(const OpenSegment *open, const ColumnReader *column)
 {
-    if (open->in_order)
-        return column->was_busy || is_busy(open, column);
     uint64 size = column->cursor ? chunk_cursor_opened_size(column->cursor) : column->entry.size;
+    if (open->in_order)
+        return column->was_busy ||
+               (is_busy(open, column) &&
+                column->reads >= Min(size / SCANNED_ROW_COST_IN_BYTES, open->segment.entry.rows / 2));
     return is_busy(open, column) || column->jumps >= READS_BEFORE_OPENING + size / ROW_READ_COST_IN_BYTES;
 }
 
