@@ -1,6 +1,7 @@
 /*
  * The stand-in for NVRTC: compiles a program into a shared library with the host's C++ compiler. If
- * STRATA_KERNEL_DUMP names a folder, each program is also saved there, for the real NVRTC to check.
+ * STRATA_KERNEL_DUMP names a folder, each program is also saved there, for the real NVRTC to check; and with
+ * it its library, so that no other server compiles it again.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -118,17 +119,32 @@ static bool write_program(const Program *program, const char *parent, const char
     return true;
 }
 
-static bool dump_program(const Program *program)
+/* Sets `saved` to the program's folder, or leaves it empty if nothing is saved. */
+static bool dump_program(const Program *program, char saved[PATH_MAX])
 {
     const char *folder = getenv("STRATA_KERNEL_DUMP");
     if (!folder || !*folder)
         return true;
+    const char *const fixed[] = {kernel_text, prelude_text, wrapper_text};
     unsigned long long hash = 0;
+    for (size_t i = 0; i < sizeof(fixed) / sizeof(*fixed); i++)
+        hash = XXH3_64bits_withSeed(fixed[i], strlen(fixed[i]), hash);
     for (int i = 0; i < program->file_count; i++)
         hash = XXH3_64bits_withSeed(program->files[i].text, strlen(program->files[i].text), hash);
     char name[sizeof(hash) * 2 + 1];
     snprintf(name, sizeof(name), "%016llx", hash);
+    snprintf(saved, PATH_MAX, "%s/%s", folder, name);
     return write_program(program, folder, name);
+}
+
+/* A link appears whole. If it fails, as across file systems, the program is only compiled again. */
+static void save_library(const char *folder, const char *saved)
+{
+    char from[PATH_MAX + NAME_MAX], to[PATH_MAX + NAME_MAX];
+    snprintf(from, sizeof(from), "%s/library", folder);
+    snprintf(to, sizeof(to), "%s/library", saved);
+    if (link(from, to) != 0 && errno != EEXIST && errno != EXDEV)
+        perror("the NVRTC stand-in cannot save a library");
 }
 
 static bool run_compiler(const char *folder)
@@ -165,14 +181,22 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 static Result compile_in(Program *program, const char *folder)
 {
-    if (!dump_program(program) || !write_program(program, folder, "program") ||
+    char saved[PATH_MAX] = "";
+    if (!dump_program(program, saved) || !write_program(program, folder, "program") ||
         !write_file(folder, "kernel.h", kernel_text) || !write_file(folder, "prelude.cuh", prelude_text) ||
         !write_file(folder, "wrapper.cuh", wrapper_text)) {
         program->log = strdup("the NVRTC stand-in cannot write its files");
         return NVRTC_ERROR_INTERNAL_ERROR;
     }
+    program->library = *saved ? read_file(saved, "library", &program->library_size) : NULL;
+    if (program->library) {
+        program->log = strdup("");
+        return NVRTC_SUCCESS;
+    }
     if (run_compiler(folder))
         program->library = read_file(folder, "library", &program->library_size);
+    if (program->library && *saved)
+        save_library(folder, saved);
     program->log = read_file(folder, "log", NULL);
     return program->library ? NVRTC_SUCCESS : NVRTC_ERROR_COMPILATION;
 }
