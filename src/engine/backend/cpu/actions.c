@@ -6,6 +6,9 @@
 /* A join that wants only the first match tries about this many candidates at a time. */
 #define FIRST_MATCH_TRIALS 256
 
+#define MOST_OWN_BITS (1 << 21)
+#define ROWS_PER_OWN_WORD 4
+
 /* Goes on with the rows whose `values` are not 0. */
 static void run_where(Batch *batch, const i64 *values, const Action *action)
 {
@@ -170,6 +173,43 @@ static void store(Batch *batch, const Action *action)
         STORE_EACH(i64);
 }
 
+static u64 own_word_count(const Action *action)
+{
+    return (u64)action->value->max / 32 + 1;
+}
+
+/* Threads that share a small bitmap would take its cache lines from each other all the time. */
+static bool has_own_bits(CpuWorker *worker, const Action *action)
+{
+    const Pass *pass = worker->pass;
+    if (worker->own_bits_action || worker->alone || action->kind != ACTION_SET_BIT ||
+        action->value->min < 0 || action->value->max >= MOST_OWN_BITS ||
+        own_word_count(action) * pass->graph->query->budget.threads * ROWS_PER_OWN_WORD > pass->rows)
+        return worker->own_bits_action == action && worker->own_bits.address;
+    worker->own_bits_action = action;
+    worker->own_bits = cache_allocate(&host_pool, own_word_count(action) * sizeof(u32));
+    if (worker->own_bits.address)
+        memset(worker->own_bits.address, 0, own_word_count(action) * sizeof(u32));
+    return worker->own_bits.address;
+}
+
+static void set_own_bits(Batch *batch, const Action *action)
+{
+    const i64 *bits = batch_narrow(batch, action->value);
+    u32 *own = batch->worker->own_bits.address;
+    for (size_t i = 0, count = batch->count; i < count; i++)
+        own[(u64)bits[i] / 32] |= 1U << (u64)bits[i] % 32;
+}
+
+void actions_finish(const CpuWorker *worker)
+{
+    const Action *action = worker->own_bits_action;
+    const u32 *own = worker->own_bits.address;
+    for (u64 i = 0; own && i < own_word_count(action); i++)
+        if (own[i])
+            ((u32 *)(i64)action->address->value)[i] |= own[i];
+}
+
 /* Neighbours that share a word are set together, since keys often come in order. */
 static void set_bits(Batch *batch, const Action *action)
 {
@@ -257,7 +297,7 @@ void actions_run(Batch *batch, const Action *action)
             break;
         case ACTION_SET_BIT:
         case ACTION_CLAIM_BIT:
-            set_bits(batch, action);
+            (has_own_bits(batch->worker, action) ? set_own_bits : set_bits)(batch, action);
             break;
         case ACTION_EXCHANGE:
             exchange(batch, action);

@@ -7,4 +7,7 @@
 /* Runs `action` and all after it. */
 void actions_run(Batch *batch, const Action *action);
 
+/* Once all threads have run the pass, for one worker at a time. */
+void actions_finish(const CpuWorker *worker);
+
 #endif

@@ -88,6 +88,7 @@ static void cpu_run(Query *query, const Pass *pass, Outcome *outcome)
     for (CpuWorker *worker = sweep.workers; worker < sweep.workers + threads; worker++) {
         outcome->grouped += worker->grouped;
         outcome->refined += worker->refined;
+        actions_finish(worker);
         worker_release(worker);
     }
     free(sweep.workers);

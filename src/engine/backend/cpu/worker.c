@@ -48,6 +48,7 @@ void *worker_scratch(CpuWorker *worker, u64 size)
 void worker_release(CpuWorker *worker)
 {
     pool_free(&worker->own_groups);
+    pool_free(&worker->own_bits);
     while (worker->first_block) {
         Block memory = worker->first_block->memory;
         worker->first_block = worker->first_block->next;

@@ -23,6 +23,9 @@ typedef struct CpuWorker {
     EntrySupply supply;
     Block own_groups; /* accumulators for the group table's first `own_entries`, merged in at the end */
     u64 own_entries;
+    const Action
+        *own_bits_action; /* if set, it sets bits in `own_bits`, which are merged in at the end too */
+    Block own_bits;
     Scratch scratch;
     ScratchBlock *first_block;
     double next_cancel_check;
