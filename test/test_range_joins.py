@@ -39,6 +39,7 @@ QUERIES = [
     "SELECT s.id, (SELECT p.id FROM points_{am} p WHERE p.v > s.low ORDER BY v DESC, id LIMIT 1) FROM spans_{am} s",
     "SELECT s.id, (SELECT max(v) FROM points_{am} p WHERE p.v < s.high), (SELECT min(v) FROM points_{am} p WHERE p.v >= s.low) "
     "FROM spans_{am} s",
+    "SELECT s.id, (SELECT max(p.at) FROM points_{am} p WHERE p.v = s.low AND p.at <= s.day::timestamp) FROM spans_{am} s WHERE id < 40",
     "SELECT id, v <= ALL (SELECT high FROM spans_{am}), v > ANY (SELECT low FROM spans_{am}) FROM points_{am}",
     "SELECT id, price + 1 < ALL (SELECT price FROM points_{am} WHERE price > 9) FROM spans_{am}",
     "SELECT id FROM spans_{am} WHERE id % 2 = 0 AND id % 3 = 0 AND k IN (SELECT k FROM points_{am})",
@@ -77,3 +78,8 @@ def test_each_kind_of_join(session, condition):
 @pytest.mark.parametrize("query", QUERIES, ids=range(len(QUERIES)))
 def test_subquery(session, query):
     assert_same(session, query)
+
+
+def test_few_outer_rows_narrow_an_as_of_join(session):
+    query = next(query for query in QUERIES if "p.v = s.low AND p.at" in query)
+    assert "scan points_strata -> semi join" in session.explain(query.format(am="strata"))

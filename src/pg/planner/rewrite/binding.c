@@ -19,6 +19,8 @@
 #include "pg/planner/tree/estimate.h"
 #include "pg/planner/tree/params.h"
 
+#define NARROWING_SHARE 0.5
+
 /* The tree's own estimates are for one row of the binding. */
 typedef struct TreeBinder {
     const Binding *binding;
@@ -181,6 +183,22 @@ static Tree *bind_join(const TreeBinder *binder, Tree *tree)
                            : tree_join(outer, &join, tree->relids);
 }
 
+/* An as-of join indexes the table's side, however few the bindings are. So their keys narrow that first. */
+static Tree *with_bound_keys(Tree *input, TreeJoin *join)
+{
+    List *keys = NIL;
+    ListCell *cell;
+    foreach (cell, join->keys)
+        keys = lappend(keys, ((JoinKey *)lfirst(cell))->outer);
+    double values = estimate_combinations(input, keys), share = join->inner->rows / values;
+    if (keys == NIL || share > NARROWING_SHARE)
+        return input;
+    join->selectivity = Min(join->selectivity / share, 1);
+    return tree_join(
+        input, &(TreeJoin){JOIN_SEMI, join->inner, join->keys, .selectivity = 1 / values, .matched = share},
+        input->relids);
+}
+
 /* An as-of join: of each binding's rows, only those that are greatest or least in a column will count. */
 static Tree *wanting_extremes(Tree *input, Node *column, bool wants_least)
 {
@@ -196,7 +214,8 @@ static Tree *wanting_extremes(Tree *input, Node *column, bool wants_least)
     TreeJoin join = input->join;
     join.extreme = column;
     join.wants_least = wants_least;
-    return tree_join(input->input, &join, input->relids);
+    Tree *narrowed = with_bound_keys(input->input, &join);
+    return tree_join(narrowed, &join, input->relids);
 }
 
 static Tree *for_aggregates(Tree *input, const TreeGroup *group)
