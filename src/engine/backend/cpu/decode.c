@@ -125,8 +125,9 @@ const void *decode_node(CpuWorker *worker, const Node *node, const u16 *rows, u3
         Codes as_plane = {.residual = reader.nulls, .residual_bits = reader.nulls != NULL, .step = 1};
         return read_codes(worker, &as_plane, rows, count);
     }
-    i64 *scales = SCRATCH(worker, i64, count);
-    for (u32 i = 0; i < count; i++)
-        scales[i] = chunk_display_scale(&reader, worker->tile.tile * TILE_ROWS + (rows ? rows[i] : i));
-    return scales;
+    Codes scales = {.residual = reader.display_scales,
+                    .residual_bits = reader.display_scales ? reader.display_scale_bits : 0,
+                    .reference = reader.display_scales ? 0 : reader.scale,
+                    .step = 1};
+    return read_codes(worker, &scales, rows, count);
 }

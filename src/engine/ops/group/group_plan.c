@@ -66,7 +66,9 @@ Node *group_plan_presence(GroupPlan *plan)
     for (u32 i = 0; i < plan->accumulator_count; i++)
         if (plan->accumulators[i].kind <= ACCUMULATE_MAX && plan->accumulators[i].value->min > 0)
             return node_less(graph, plan->binder->no, plan->accumulated[i]);
-    return node_less(graph, plan->binder->no, accumulate(plan, ACCUMULATE_ADD, plan->binder->yes));
+    /* A maximum changes only once, so the other rows of a DISTINCT need not write. */
+    AccumulatorKind kind = plan->accumulator_count ? ACCUMULATE_ADD : ACCUMULATE_MAX;
+    return node_less(graph, plan->binder->no, accumulate(plan, kind, plan->binder->yes));
 }
 
 /* Adds a narrow part of the key, and returns it as entries give it. */
