@@ -40,7 +40,8 @@ class Server:
         self.db.close()
         self.cluster.stop()
         self.log_start = len(self.cluster.log())
-        self.cluster.environment = {"STRATA_GPU": "standin"} | environment
+        # Without saved kernels, compiling takes long enough for every one to be missed.
+        self.cluster.environment = {"STRATA_GPU": "standin", "STRATA_KERNEL_DUMP": ""} | environment
         self.cluster.start()
         self.db = self.cluster.connect()
         engine_pid(self.db)
