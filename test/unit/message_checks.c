@@ -56,6 +56,14 @@ static void follow_stage(const Program *program, i32 index)
         CHECK(stage_column_type(program, stage, stage_sort_keys(program, stage)[key].column) < TYPE_COUNT);
 }
 
+static bool has_possible_scale(const Value *value)
+{
+    if (value->is_long)
+        return value->scale + value->hidden <= MAX_LONG_DIGITS;
+    return value->scale <= MAX_SCALE || value->scale == SCALE_BELOW_ALL || value->scale == SCALE_ABOVE_ALL ||
+           value->scale == SCALE_NAN;
+}
+
 static void follow_rows(const Rows *rows)
 {
     for (u64 column = 0; column < rows->width; column++)
@@ -64,9 +72,9 @@ static void follow_rows(const Rows *rows)
                 continue;
             for (u64 row = 0; row < rows->count; row++) {
                 const Value *value = rows_value(rows, row, column);
-                if (value->state == VALUE_PRESENT && type == TYPE_BYTES)
+                if (value->state == VALUE_PRESENT && (type == TYPE_BYTES || value->is_long))
                     read_all(rows->bytes + value->offset, value->length);
-                CHECK(value->state != VALUE_PRESENT || type != TYPE_EXACT || value->scale <= MAX_SCALE);
+                CHECK(value->state != VALUE_PRESENT || type != TYPE_EXACT || has_possible_scale(value));
             }
         }
 }
