@@ -121,7 +121,7 @@ def test_only_the_leading_rows_raise_errors(session, query, computed, rows):
         session.execute(query.format(zero_at=computed))
 
 
-@pytest.mark.parametrize("key", ["a.at::date", "a.id + b.small"])
+@pytest.mark.parametrize("key", ["a.at::date", "a.id + b.small", "a.id + (SELECT 1)"])
 def test_an_order_that_no_index_could_give_raises_for_rows_past_the_limit(session, key):
     session.execute("SET strata.fallback = on")
     query = f"SELECT 1 / (a.id - 6000) FROM {{0}} a JOIN {{0}} b USING (id) ORDER BY {key} LIMIT 1"

@@ -118,7 +118,7 @@ static bool reads_beyond_tables(Node *node, void *root)
 {
     if (node && IsA(node, Var))
         return ((PlannerInfo *)root)->simple_rte_array[((Var *)node)->varno]->rtekind != RTE_RELATION;
-    return node && (IsA(node, Aggref) || IsA(node, WindowFunc) || subplan_of(node) ||
+    return node && (IsA(node, Aggref) || IsA(node, WindowFunc) || IsA(node, Param) || subplan_of(node) ||
                     expression_tree_walker(node, reads_beyond_tables, root));
 }
 
