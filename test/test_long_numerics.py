@@ -98,3 +98,9 @@ def test_a_sum_of_intervals_has_an_intervals_range(session, addend, fits):
             session.execute("SET LOCAL strata.fallback = on")
             with pytest.raises(psycopg.errors.DatetimeFieldOverflow, match="interval out of range"):
                 session.execute(query)
+
+
+def test_as_text(session):
+    query = "SELECT id, (f % 7)::text, (c % nullif(s, 0))::text FROM {t} ORDER BY 2, 3, id LIMIT 5999"
+    assert lookups_if_answered(session, query.replace("{t}", "t_strata")) is not None
+    assert rows_of(session, query, "t_strata") == rows_of(session, query, "t_heap")

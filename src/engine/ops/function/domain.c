@@ -261,13 +261,16 @@ static bool same_values(const SqlValue *a, const SqlValue *b, u32 count)
     return true;
 }
 
-static Domain *domain_find(PipelineBinding *binding, const SqlValue *operands, u32 count, const void *origin)
+/* Binding an expression again, after a wait, may give other nodes for the same operands, as it does for
+ * longs. */
+static Domain *domain_find(PipelineBinding *binding, const SqlValue *operands, u32 count, const void *origin,
+                           const ProgramExpr *asker)
 {
     Binder *binder = binding->binder;
     Domain **domains = &binding->scope.reach.domains;
     for (Domain *known = *domains; known; known = known->next)
         if (known->origin == origin && known->key_count == 2 * count &&
-            same_values(known->brought, operands, count))
+            ((asker && known->asker == asker) || same_values(known->brought, operands, count)))
             return known;
     Domain *domain = NEW(binder->query, Domain, 1);
     *domain =
@@ -275,6 +278,7 @@ static Domain *domain_find(PipelineBinding *binding, const SqlValue *operands, u
                  .keys = keys_of(binder, operands, count),
                  .key_count = 2 * count,
                  .origin = origin,
+                 .asker = asker,
                  .next = *domains};
     domain->coding = coding_of(binder, domain->keys, domain->key_count);
     return *domains = domain;
@@ -338,7 +342,7 @@ Domain *domain_reaching(PipelineBinding *binding, const SqlValue *operands, u32 
     Reach *reach = &binding->scope.reach;
     if (binding->binder->job.awaited)
         return NULL;
-    Domain *domain = domain_find(binding, operands, count, reach->guard ? reach->guard->all : NULL);
+    Domain *domain = domain_find(binding, operands, count, reach->guard ? reach->guard->all : NULL, expr);
     bool has_begun = domain->step != COLLECTING;
     if (!has_begun && !collect_from_one_side(binding, domain, expr))
         collect(binding->binder, domain, reach_rows(&binding->scope), binding->expected_rows);
@@ -350,7 +354,7 @@ Domain *domain_within(PipelineBinding *binding, const Domain *outer, const SqlVa
 {
     Binder *binder = binding->binder;
     assert(!binder->job.awaited);
-    Domain *domain = domain_find(binding, operand, 1, outer);
+    Domain *domain = domain_find(binding, operand, 1, outer, NULL);
     bool has_begun = domain->step != COLLECTING;
     if (!has_begun)
         collect(binder, domain, (Pass){&binder->graph, outer->count}, (double)outer->count);

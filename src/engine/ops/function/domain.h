@@ -29,7 +29,8 @@ typedef struct Domain {
     const SqlValue *brought; /* the operands, as the rows have them */
     SqlValue *keys;
     u32 key_count;
-    const void *origin; /* the guard or the domain whose rows brought it */
+    const void *origin;       /* the guard or the domain whose rows brought it */
+    const ProgramExpr *asker; /* that first wanted it, if known */
     u32 step;
     Coding coding;
     RankedBitmap *present;
