@@ -311,11 +311,12 @@ static bool keeps_few_rows(List *pipelines, double rows)
 static List *lower_input(Lowering *lowering, const Tree *tree)
 {
     List *pipelines = lower_tree(lowering, tree->input);
-    if (aggregates_combine(tree->group.aggregates) ||
-        !(list_length(pipelines_yielding(pipelines)) < list_length(pipelines) ||
-          (is_read_again(&tree->group) && keeps_few_rows(pipelines, tree->input->rows))))
+    if (aggregates_combine(tree->group.aggregates))
         return pipelines;
-    return lower_stored(lowering, pipelines, tree->input);
+    bool marks = list_length(pipelines_yielding(pipelines)) < list_length(pipelines);
+    if (marks || (is_read_again(&tree->group) && keeps_few_rows(pipelines, tree->input->rows)))
+        return lower_stored(lowering, pipelines, tree->input);
+    return pipelines;
 }
 
 Grouping *grouping_of_tree(Lowering *lowering, const Tree *tree)
