@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import re
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations
@@ -65,6 +65,8 @@ def suite_parser(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--systems", default="", help=f"some of {','.join(SYSTEMS)} (gpu,cpu,duckdb)")
     parser.add_argument("--heap", action="store_true", help="time heap tables too")
     parser.add_argument("--precompile", action="store_true", help="first compile the kernels on all cores")
+    parser.add_argument("--duckdb-memory", default="", help="DuckDB's memory_limit, such as 2GB")
+    parser.add_argument("--no-statistics", action="store_true", help="hide what ANALYZE found")
     return parser
 
 
@@ -126,13 +128,29 @@ class Suite:
             check_answers(query)
 
     def time_queries(self) -> None:
-        if self.workbench.options.precompile and {"gpu", "auto"} & set(self.systems):
-            self._precompile()
-        for system in self.systems:
-            if system == "duckdb":
-                self._run_duckdb()
-            else:
-                self._run_postgres(system)
+        options = self.workbench.options
+        with self._without_statistics() if options.no_statistics else nullcontext():
+            if options.precompile and {"gpu", "auto"} & set(self.systems):
+                self._precompile()
+            for system in self.systems:
+                if system == "duckdb":
+                    self._run_duckdb()
+                else:
+                    self._run_postgres(system)
+
+    @contextmanager
+    def _without_statistics(self) -> Iterator[None]:
+        """The strata tables are as if never analysed or vacuumed, until the end."""
+        dbname = self.workbench.database(self.dataset)
+        own = "SELECT relid FROM pg_stat_user_tables"
+        with self.workbench.cluster.connect(dbname) as session:
+            session.execute(f"DELETE FROM pg_statistic WHERE starelid IN ({own})")
+            session.execute(f"UPDATE pg_class SET reltuples = -1, relpages = 0 WHERE oid IN ({own})")
+        try:
+            yield
+        finally:
+            if self.workbench.options.keep:
+                self.workbench.cluster.run("vacuumdb", "-qZ", f"--jobs={CORES}", "--dbname", dbname)
 
     def _precompile(self) -> None:
         """Runs the queries side by side, which leaves their kernels in the engine's cache on disk."""
@@ -149,6 +167,8 @@ class Suite:
 
     def _run_duckdb(self) -> None:
         with open_duckdb(self.workbench, self.dataset) as connection:
+            if limit := self.workbench.options.duckdb_memory:
+                connection.execute("SET memory_limit = ?", [limit])
             for query in self.queries:
                 run = partial(run_duckdb, connection, timeout=self.workbench.options.timeout)
                 try:

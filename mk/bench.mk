@@ -9,6 +9,8 @@
 #   PRECOMPILE=1      compiles the queries' kernels side by side, so that no first run waits for the compiler
 #   LOCALE=en_US.UTF-8 of the databases. Answers are then checked against heap alone, so add HEAP=1
 #   SKIP_HEAP=1       leaves heap out of bench-live, and out of bench-tpcds's check of Q49 and Q78
+#   DUCKDB_MEMORY=2GB limits DuckDB's memory            NO_STATISTICS=1  hides what ANALYZE found from the planner
+#   TPCDS=1           has bench-first-run time TPC-DS
 #   ANSWERS=dir       checks SF1 against the TPC's q1.out to q22.out
 #   SWEEP_ONLY=1      leaves the 22 queries out of bench-memory
 #   LOADS=tpch,csv    narrows bench-load, of tpch,tpcds,weblog,csv,convert,product
@@ -17,14 +19,15 @@
 
 .PHONY: demo psql bench bench-dashboard bench-integers bench-latency bench-transactions bench-bulk \
 	bench-encodings bench-bounds bench-memory bench-clients bench-growth bench-tpcds bench-windows \
-	bench-weblog bench-product bench-cliffs bench-load bench-live
+	bench-weblog bench-product bench-cliffs bench-load bench-live bench-first-run
 
 option = $(if $($(2)),--$(1)='$($(2))')
 switch = $(if $(filter-out 0,$($(2))),--$(1))
 BENCH_OPTIONS = $(call option,runs,RUNS) $(call option,threads,THREADS) $(call option,timeout,TIMEOUT) \
 	$(call option,set,SET) $(call option,results,RESULTS) $(call switch,keep,KEEP) $(call switch,reload,RELOAD)
 SUITE_OPTIONS = $(BENCH_OPTIONS) $(call option,queries,QUERIES) $(call option,systems,SYSTEMS) \
-	$(call switch,heap,HEAP) $(call option,locale,LOCALE) $(call switch,precompile,PRECOMPILE)
+	$(call switch,heap,HEAP) $(call option,locale,LOCALE) $(call switch,precompile,PRECOMPILE) \
+	$(call option,duckdb-memory,DUCKDB_MEMORY) $(call switch,no-statistics,NO_STATISTICS)
 
 # FILE is read from the environment, where make has put it, so that its name may hold anything.
 demo: ready
@@ -65,6 +68,10 @@ bench-integers: ready
 
 bench-latency: ready
 	@scripts/python bench -m bench.latency $(BENCH_OPTIONS) $(call option,scale,SF) $(call option,queries,QUERIES)
+
+bench-first-run: ready
+	@scripts/python bench -m bench.first_run $(BENCH_OPTIONS) $(call option,scale,SF) $(call option,queries,QUERIES) \
+		$(call switch,tpcds,TPCDS)
 
 bench-clients: ready
 	@scripts/python bench -m bench.clients $(BENCH_OPTIONS) $(call option,scale,SF)
