@@ -128,9 +128,10 @@ const ColumnChunks *column_hold(Query *query, ColumnRef ref, const ColumnView *v
     ColumnChunks *chunks = query_held_entry(query, key);
     if (chunks)
         return chunks;
-    if (!required && !columns_fit(query, view->host_bytes))
+    u64 bytes = view->host_bytes + (query->device->wants_steady_layout ? view->spread_bytes : 0);
+    if (!required && !columns_fit(query, bytes))
         return NULL;
-    query->budget.column_bytes += view->host_bytes;
+    query->budget.column_bytes += bytes;
     chunks = query_find_entry(query, key);
     if (chunks) {
         chunk_hits += view->segment_count;

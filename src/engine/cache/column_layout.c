@@ -3,6 +3,10 @@
 #include "common/rules/decimal.h"
 #include "engine/cache/column_chunks.h"
 
+#define MIN_SPREAD_ROWS (2 * SEGMENT_MAX_ROWS)
+#define MAX_SPREAD_BITS 32
+#define SPREAD_SHARE_OF_BUDGET 32
+
 ChunkFacts chunk_facts(const Chunk *chunk)
 {
     ChunkReader reader = chunk_reader(chunk, chunk);
@@ -49,11 +53,65 @@ static PackedLayout leading_layout(const ColumnView *column, const ChunkFacts *f
     return leader;
 }
 
-static void choose_packing(ColumnView *column, const ChunkFacts *facts, u64 rows)
+static bool suits_most_rows(const ColumnView *column, const ChunkFacts *facts, u64 rows)
 {
     u64 straggling_rows = 0;
+    for (const ChunkFacts *own = facts; own < facts + column->segment_count; own++) {
+        if (has_layout(own, column->layout))
+            continue;
+        if (!could_have_layout(own, column->layout))
+            return false;
+        straggling_rows += own->summary.rows;
+    }
+    return straggling_rows <= rows / 3;
+}
+
+/* One that every chunk could have, whatever its encoding. A column that was exact stays so, for bounds. */
+static PackedLayout covering_layout(const ColumnView *column, const ChunkFacts *facts)
+{
+    u32 width = 0;
+    bool tile_offsets = false, has_residuals = false;
+    for (const ChunkFacts *own = facts; own < facts + column->segment_count; own++) {
+        bool is_tiled = own->packed && own->layout.tile_offsets && own->layout.step == 1;
+        u64 span = chunk_is_all_null(own) ? 0 : (u64)own->summary.max - (u64)own->summary.min;
+        width = MAX(width, is_tiled ? layout_width(own->layout) : bits_for(span));
+        tile_offsets |= is_tiled;
+        has_residuals |= own->packed && own->layout.residual_bits;
+    }
+    u32 top = has_residuals ? MIN(width, DEFAULT_APPROXIMATION_BITS) : width;
+    return (PackedLayout){
+        .step = 1, .approximation_bits = top, .residual_bits = width - top, .tile_offsets = tile_offsets};
+}
+
+static bool is_laid_out_by_request(const ChunkFacts *facts)
+{
+    return facts->plain_bits || (facts->packed && facts->layout.residual_bits &&
+                                 facts->layout.approximation_bits != DEFAULT_APPROXIMATION_BITS);
+}
+
+/* A kernel reads packed rows several times faster than it searches runs and lists, which is worth room. */
+static bool spread_out(ColumnView *column, const ChunkFacts *facts, u64 rows, u64 budget)
+{
+    PackedLayout layout = covering_layout(column, facts);
+    u64 bytes = rows * layout_width(layout) / 8;
+    for (u64 i = 0; i < column->segment_count; i++)
+        if (is_laid_out_by_request(&facts[i]) || !could_have_layout(&facts[i], layout))
+            return false;
+    if (rows < MIN_SPREAD_ROWS || layout_width(layout) > MAX_SPREAD_BITS ||
+        bytes > budget / SPREAD_SHARE_OF_BUDGET)
+        return false;
+    column->layout = layout;
+    column->placed_bytes = column->spread_bytes = bytes;
+    column->top_bytes = rows * layout.approximation_bits / 8;
+    return true;
+}
+
+static void choose_packing(ColumnView *column, const ChunkFacts *facts, u64 rows, u64 budget)
+{
     column->layout = leading_layout(column, facts);
-    column->steady = !column->display_varies && column->layout.residual_bits <= 32;
+    column->steady = !column->display_varies &&
+                     ((column->layout.residual_bits <= 32 && suits_most_rows(column, facts, rows)) ||
+                      spread_out(column, facts, rows, budget));
     for (const ChunkFacts *own = facts; own < facts + column->segment_count; own++) {
         if (own->packed) {
             i128 step =
@@ -62,12 +120,7 @@ static void choose_packing(ColumnView *column, const ChunkFacts *facts, u64 rows
             column->approximation_shift = MAX(column->approximation_shift, shift);
             column->residual_bytes += plane_bytes(own->summary.rows, own->layout.residual_bits);
         }
-        if (!has_layout(own, column->layout)) {
-            column->steady &= could_have_layout(own, column->layout);
-            straggling_rows += own->summary.rows;
-        }
     }
-    column->steady &= straggling_rows <= rows / 3;
     if (column->steady) /* which covers the chunks that are packed again */
         column->approximation_shift = MAX(
             column->approximation_shift,
@@ -82,9 +135,9 @@ static u8 common_plain_bits(const ColumnView *column, const ChunkFacts *facts)
     return column->display_varies || column->steady ? 0 : facts->plain_bits;
 }
 
-void column_choose_layout(ColumnView *column, const ChunkFacts *facts, u64 rows)
+void column_choose_layout(ColumnView *column, const ChunkFacts *facts, u64 rows, u64 budget)
 {
     if (!column->reads_bytes)
-        choose_packing(column, facts, rows);
+        choose_packing(column, facts, rows, budget);
     column->plain_bits = common_plain_bits(column, facts);
 }

@@ -22,7 +22,8 @@ static inline bool chunk_is_all_null(const ChunkFacts *facts)
     return facts->summary.nulls == facts->summary.rows;
 }
 
-/* Given the facts of each segment, and a view whose scale is set. */
-void column_choose_layout(ColumnView *column, const ChunkFacts *facts, u64 rows);
+/* Given the facts of each segment, and a view whose scale and sizes are set. `budget` is the least of the
+ * pools'. */
+void column_choose_layout(ColumnView *column, const ChunkFacts *facts, u64 rows, u64 budget);
 
 #endif

@@ -213,7 +213,7 @@ static void summarise(Query *query, ColumnView *column, const ChunkFacts *facts)
     column->range = (CodeRange){I64_MAX, I64_MIN};
     for (u64 i = 0; i < column->segment_count; i++) {
         const ChunkSummary *summary = &facts[i].summary;
-        column->bytes += facts[i].size;
+        column->placed_bytes = column->bytes += facts[i].size;
         column->top_bytes += facts[i].top_size;
         column->nullable |= summary->nulls > 0;
         ranges[i] = (CodeRange){I64_MAX, I64_MIN};
@@ -256,7 +256,9 @@ const ColumnView *column_view_open(Query *query, ColumnRef ref)
     else
         survey_numbers(query, column, ref, facts, type);
     summarise(query, column, facts);
-    column_choose_layout(column, facts, ref.table->rows);
+    u64 gpu_budget = query->request->header.gpu_memory;
+    column_choose_layout(column, facts, ref.table->rows,
+                         gpu_budget ? MIN(gpu_budget, host_pool.budget) : host_pool.budget);
     chunks_publish(&(CacheEntry *){&column->entry}, 1, column_label(query, ref), CACHE_COLUMN);
 
     /* The column takes over the survey's chunks before anything can push them out. */

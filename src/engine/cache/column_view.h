@@ -25,9 +25,11 @@ typedef struct ColumnView {
     const Strings *strings;
     const Symbols *symbols;
     u64 bytes;          /* of the chunks that scans read */
-    u64 top_bytes;      /* of all in them that comes before the residual */
     u64 host_bytes;     /* of those chunks, as the host holds them */
+    u64 placed_bytes;   /* of those chunks on a device, roughly */
+    u64 top_bytes;      /* of all in those that comes before the residual */
     u64 residual_bytes; /* of packed chunks' residual planes */
+    u64 spread_bytes;   /* of the planes in `layout`, if most chunks are stored otherwise */
     bool nullable;
     bool reads_bytes;
     bool is_wide; /* this is the view of one piece; see wide_chunks.h */
@@ -35,7 +37,7 @@ typedef struct ColumnView {
     bool display_varies;
     u8 scale;
     u8 approximation_shift; /* the codes that share an approximation span at most 2^this */
-    /* On a device, every chunk has `layout`: the few that were stored otherwise are packed again. */
+    /* On a device, every chunk has `layout`: those that were stored otherwise are packed again. */
     bool steady;
     PackedLayout layout;
     u8 plain_bits;          /* if every chunk is ENCODING_PLAIN at one width; otherwise 0 */

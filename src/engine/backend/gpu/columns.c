@@ -57,10 +57,10 @@ static void place_the_rest(Query *query, Supply *supply)
         pin_column(query, supply->chunks, view);
     own->streams_tops = !supply->stays && !own->tops && own->top_share * STREAMING_ADVANTAGE > 1;
     own->streams_rests =
-        !supply->stays && view->bytes > view->top_bytes && own->rest_share * STREAMING_ADVANTAGE > 1;
+        !supply->stays && view->placed_bytes > view->top_bytes && own->rest_share * STREAMING_ADVANTAGE > 1;
     query->statistics.bytes_left_on_host +=
         (own->tops || own->streams_tops ? 0 : view->top_bytes) +
-        (own->streams_rests || !own->rest_share ? 0 : view->bytes - view->top_bytes);
+        (own->streams_rests || !own->rest_share ? 0 : view->placed_bytes - view->top_bytes);
 }
 
 void gpu_place_columns(const Pass *pass, Supply *supplies)
@@ -82,7 +82,7 @@ void gpu_place_columns(const Pass *pass, Supply *supplies)
             own->streams_tops = own->streams_rests = true;
         supply->is_streamed = own->streams_tops || own->streams_rests;
         supply->streamed_bytes =
-            own->streams_tops * view->top_bytes + own->streams_rests * (view->bytes - view->top_bytes);
+            own->streams_tops * view->top_bytes + own->streams_rests * (view->placed_bytes - view->top_bytes);
     }
 }
 
@@ -93,7 +93,7 @@ void gpu_release_columns(const Pass *pass, const Supply *supplies)
     for (const Supply *supply = supplies; supply < supplies + pass->column_count; supply++) {
         const ColumnPlacement *own = supply->placement;
         if (supply->stays) {
-            query->budget.kept_bytes += own->tops && own->placed ? supply->column->view->bytes : 0;
+            query->budget.kept_bytes += own->tops && own->placed ? supply->column->view->placed_bytes : 0;
             continue;
         }
         query_drop(query, own->tops);
