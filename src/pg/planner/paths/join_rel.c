@@ -193,6 +193,7 @@ static bool index_spares_pairs(const Tree *tree, const RelOptInfo *outer, const 
 static void remember(const PlannerInfo *root, RelOptInfo *rel, Tree *tree)
 {
     RelState *state = rel_state_ensure(rel);
+    tree->surprise = Max(tree->surprise, tree->rows / Max(rel->rows, 1));
     if (state->tree == NULL || tree->cost < state->tree->cost)
         state->tree = tree;
     if (tree->kind == TREE_JOIN && !tree->join.is_lateral && bms_equal(rel->relids, query_relids(root)))

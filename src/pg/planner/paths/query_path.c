@@ -69,11 +69,11 @@ static void estimate_path(PlannerInfo *root, Path *path, const Offer *offer)
         path->pathkeys = offer->ordering->pathkeys;
     }
     double rows = offer->local_clauses ? tree->rows : path->rows;
-    path->startup_cost =
-        cost_of_request() + tree->cost +
-        (offer->ordering ? cost_of_ordering(tree, offer->ordering, estimate_rows_kept(tree, offer->ordering))
-                         : 0) +
-        local.startup + path->pathtarget->cost.startup - absorbed.startup;
+    Cost sorting = offer->ordering
+                       ? cost_of_ordering(tree, offer->ordering, estimate_rows_kept(tree, offer->ordering))
+                       : 0;
+    path->startup_cost = cost_of_request() + cost_beside_paths(tree, sorting) + local.startup +
+                         path->pathtarget->cost.startup - absorbed.startup;
     path->total_cost = path->startup_cost + rows * local.per_tuple +
                        path->rows * (path->pathtarget->cost.per_tuple - absorbed.per_tuple) +
                        cost_of_result(tree, rows, list_length(offer->fallback->pathtarget->exprs));

@@ -20,6 +20,7 @@
 #include "pg/planner/rewrite/set_operations.h"
 #include "pg/planner/rewrite/sources.h"
 #include "pg/planner/rewrite/windows.h"
+#include "pg/planner/tree/cost.h"
 #include "pg/planner/tree/params.h"
 #include "pg/planner/tree/rel_state.h"
 
@@ -148,7 +149,7 @@ static Tree *unsorted_tree(PlannerInfo *root)
 static bool feed_is_cheaper(PlannerInfo *root, const Tree *limited)
 {
     const Path *path = path_cheapest(fetch_upper_rel(root, UPPERREL_FINAL, NULL));
-    return path && path->total_cost < limited->cost &&
+    return path && path->total_cost < cost_beside_paths(limited, 0) &&
            (setting_engine == ENGINE_AUTO || root->parse->sortClause == NIL) &&
            bms_is_empty(query_outer_params(root));
 }

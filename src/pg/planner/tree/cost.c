@@ -5,14 +5,17 @@
 #include "postgres.h"
 
 #include <float.h>
+#include <limits.h>
 
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/plancat.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "pg/planner/base/settings.h"
 #include "pg/planner/emit/types.h"
 #include "pg/planner/expr/translate.h"
 #include "pg/planner/tree/cost.h"
@@ -20,6 +23,8 @@
 
 #define NS_PER_OPERATOR 10.0 /* what cpu_operator_cost stands for */
 #define REQUEST_NS 250000.0
+#define THREADS_NS 250000.0 /* work that other threads do not shorten */
+#define MAX_SURPRISE 64.0
 #define STAGE_NS 20000.0
 #define SORTING_NS 40.0
 #define RANKING_NS 200.0 /* of a string, for min and max */
@@ -222,6 +227,13 @@ Cost cost_of_reading_bytes(double values)
 Cost cost_of_fetching(double values, double bytes)
 {
     return nanoseconds(100 * values + Min(values * BLOCK_BYTES, bytes));
+}
+
+Cost cost_beside_paths(const Tree *tree, Cost further_work)
+{
+    double threads = Min(max_parallel_workers_per_gather + 1, setting_threads ? setting_threads : INT_MAX);
+    Cost work = tree->cost - tree->feed_cost + further_work, unshared = Min(work, nanoseconds(THREADS_NS));
+    return tree->feed_cost + unshared + (work - unshared) / threads / Min(tree->surprise, MAX_SURPRISE);
 }
 
 Cost cost_of_request(void)

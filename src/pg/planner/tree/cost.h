@@ -16,7 +16,6 @@ Cost cost_of_binding(const Tree *outer, List *values,
                      double rows); /* to collect its rows, and join them again */
 Cost cost_of_calls(int calls, double rows);
 
-/* Handing a program to the engine, and turning its result into tuples. */
 /* Of one evaluation of the functions in it that are not built in; and of a lookup that makes so many. */
 Cost cost_of_foreign_calls(Node *expr);
 Cost cost_of_lookup(Cost each, double values);
@@ -25,6 +24,13 @@ Cost cost_of_lookup(Cost each, double values);
  * do. */
 Cost cost_of_pair_lookups(PlannerInfo *root, List *conditions);
 
+/*
+ * The cost of a tree and of more work on its rows, on the terms that PostgreSQL gives its own paths: shared
+ * by as many threads as they may have processes, and for no more rows than it expects.
+ */
+Cost cost_beside_paths(const Tree *tree, Cost further_work);
+
+/* Handing a program to the engine, and turning its result into tuples. */
 Cost cost_of_request(void);
 Cost cost_of_result(const Tree *tree, double rows, int columns);
 

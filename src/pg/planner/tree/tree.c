@@ -12,7 +12,7 @@
 Tree *tree_create(TreeKind kind, PlannerInfo *root, Relids relids)
 {
     Tree *tree = palloc0(sizeof(Tree));
-    *tree = (Tree){.kind = kind, .root = root, .relids = relids, .repeatable = true};
+    *tree = (Tree){.kind = kind, .root = root, .relids = relids, .surprise = 1, .repeatable = true};
     return tree;
 }
 
@@ -20,6 +20,7 @@ void tree_consume(Tree *tree, const Tree *input)
 {
     tree->cost += input->cost;
     tree->feed_cost += input->feed_cost;
+    tree->surprise = Max(tree->surprise, input->surprise);
     tree->reads_table |= input->reads_table;
     tree->repeatable &= input->repeatable;
 }
