@@ -5,8 +5,6 @@
 #include "cuda/primitive.h"
 #include "cuda/worker.cuh"
 
-#define PRIMITIVE_WARPS (PRIMITIVE_THREADS / TILE_LANES)
-
 PORTABLE u64 share_start(const PrimitiveLaunch &launch)
 {
     return blockIdx.x * launch.per_block;

@@ -5,6 +5,7 @@
 #include "common/rules/text.h"
 
 #define PRIMITIVE_THREADS 256
+#define PRIMITIVE_WARPS (PRIMITIVE_THREADS / TILE_LANES)
 #define SORT_DIGIT_BITS 8
 #define SORT_DIGITS (1 << SORT_DIGIT_BITS)
 #define SORT_TILE (12 * PRIMITIVE_THREADS)
@@ -24,8 +25,10 @@ typedef struct PrimitiveLaunch {
     void *to;
     const u32 *positions; /* NULL stands for 0, 1, 2 and so on */
     u32 *new_positions;
-    u64 *totals; /* by block; in a sort, by digit and then block */
-    u32 setting; /* a digit's shift, a number of words or a stride, as the kernel says */
+    u64 *totals;      /* by block; in a sort, by digit and then block */
+    const u64 *words; /* a sort's, `count` of each */
+    u32 word_count;
+    u32 setting; /* a digit's shift, a stride or the like, as the kernel says */
 } PrimitiveLaunch;
 
 #endif

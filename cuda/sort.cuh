@@ -14,24 +14,25 @@ PORTABLE u32 sort_digit(const PrimitiveLaunch &launch, u64 key)
     return (u32)(key >> launch.setting) % SORT_DIGITS;
 }
 
-/* Lanes share out copies of the counts, since keys often agree in a digit. */
 PORTABLE void count_digits(const PrimitiveLaunch &launch)
 {
-    constexpr u32 copies = 16;
-    __shared__ u32 counts[SORT_DIGITS][copies];
+    __shared__ u32 counts[SORT_DIGITS];
     const u64 *keys = (const u64 *)launch.from;
-    for (u32 copy = 0; copy < copies; copy++)
-        counts[threadIdx.x][(copy + threadIdx.x) % copies] = 0;
+    counts[threadIdx.x] = 0;
     __syncthreads();
-    u64 end = share_end(launch);
-#pragma unroll 8
-    for (u64 i = share_start(launch) + threadIdx.x; i < end; i += PRIMITIVE_THREADS)
-        atomicAdd(&counts[sort_digit(launch, __ldg(keys + i))][own_lane() % copies], 1U);
+    u32 end = (u32)share_end(launch);
+    for (u32 first = (u32)share_start(launch) + threadIdx.x; first < end; first += SORT_TILE) {
+        u64 own[SORT_TILE / PRIMITIVE_THREADS];
+#pragma unroll
+        for (u32 k = 0, i = first; k < SORT_TILE / PRIMITIVE_THREADS; k++, i += PRIMITIVE_THREADS)
+            own[k] = i < end ? __ldg(keys + i) : 0;
+#pragma unroll
+        for (u32 k = 0, i = first; k < SORT_TILE / PRIMITIVE_THREADS; k++, i += PRIMITIVE_THREADS)
+            if (i < end)
+                atomicAdd(&counts[sort_digit(launch, own[k])], 1U);
+    }
     __syncthreads();
-    u32 total = 0;
-    for (u32 copy = 0; copy < copies; copy++)
-        total += counts[threadIdx.x][(copy + threadIdx.x) % copies];
-    launch.totals[threadIdx.x * gridDim.x + blockIdx.x] = total;
+    launch.totals[threadIdx.x * gridDim.x + blockIdx.x] = counts[threadIdx.x];
 }
 
 PORTABLE u32 lanes_with_digit(u32 digit)
@@ -125,24 +126,6 @@ PORTABLE void move_by_digit(const PrimitiveLaunch &launch)
             if (launch.to)
                 ((u64 *)launch.to)[to] = key;
         }
-    }
-}
-
-/* For a few rows, of `setting` words: a warp counts the rows that come before one. */
-PORTABLE void sort_by_counting(const PrimitiveLaunch &launch)
-{
-    const u64 *words = (const u64 *)launch.from;
-    for (u64 row = own_warp(); row < launch.count; row += warp_count()) {
-        u64 before = 0;
-        for (u64 other = own_lane(); other < launch.count; other += TILE_LANES) {
-            const u64 *word = words, *last = words + (launch.setting - 1) * launch.count;
-            while (word < last && word[other] == word[row])
-                word += launch.count;
-            before += word[other] == word[row] ? other < row : word[other] < word[row];
-        }
-        before = warp_reduce(ACCUMULATE_ADD, before);
-        if (own_lane() == 0)
-            launch.new_positions[before] = (u32)row;
     }
 }
 

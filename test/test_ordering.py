@@ -25,7 +25,8 @@ ANALYZE {am};
 KEYS = [
     "small", "big", "price", "real", "flag", "at", "few", "many", "padded", "code", "big * 1e10", "small % 3",
     'few COLLATE "und-x-icu"', 'many COLLATE "und-x-icu"', 'padded COLLATE "und-x-icu"',
-    'many COLLATE "C.utf8"', "to_jsonb(many)", "left(many, 17)::bpchar",
+    'many COLLATE "C.utf8"', "to_jsonb(many)", "left(many, 17)::bpchar", "right(many, id % 20)",
+    "repeat(many, 2)", "(right(many, id % 9) || '  ')::bpchar", "substr(uuid_send(code) || '\\x0000', 14, id % 6)",
 ]  # fmt: skip
 
 
@@ -174,6 +175,23 @@ def test_the_fallback_plan_gives_the_same_order(session):
 def test_order_on_the_gpu(session, gpu):
     session.set("strata.engine", "gpu")
     check(session, "SELECT id, many, few, code FROM {} ORDER BY flag, many DESC, id LIMIT 50")
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "big",  # the leading bits of one word tell most rows apart
+        "code DESC, big",  # short runs tie in whole words
+        "hashint8extended(id / 9, 1), real",
+        "hashint8extended(id % 3, 1), at, big DESC",  # long runs in the first word
+        "CASE WHEN id % 300 > 0 THEN hashint8extended(id, 2) END, big",  # one run that a sample seldom meets
+        "hashint8extended(id % 4, 3), hashint8extended(id % 3, 4)",  # nothing but the last key decides
+        "many",
+    ],
+)
+def test_ties_that_the_gpus_radix_sort_leaves(session, gpu, keys):
+    session.set("strata.engine", "gpu")
+    check(session, f"SELECT id FROM {{}} ORDER BY {keys}, id")
 
 
 def test_rows_that_many_threads_sort(session):

@@ -287,6 +287,7 @@ PORTABLE u64 place_mask(i64 place)
     X(TEXT_TRIM, W, W, W, N, text_trimmed(a, b, c))                                                          \
     X(TEXT_SPLIT, W, W, W, N, text_split(a, b, c))                                                           \
     X(TEXT_INTEGER, N, W, N, N, text_integer(a, b, c))                                                       \
+    X(TEXT_DIGIT, N, W, N, N, text_digit(a, b, c))                                                           \
     X(TEXT_NUMBER, W, W, Z, Z, read_number_text(a))                                                          \
     X(STORED_NUMBER, W, W, Z, Z, read_stored_number(a))                                                      \
     X(REGEX_TEST, N, W, W, Z, regex_test(a, (const Regex *)text_bytes(b)))                                   \

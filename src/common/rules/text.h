@@ -65,6 +65,15 @@ PORTABLE u64 text_word(Text text, u32 at)
     return left >= 8 ? word : word & ((1ULL << 8 * left) - 1);
 }
 
+/* Rises as the 1 to 8 bytes at `offset` do, with zeros past the end. It is signed, and of their width. */
+PORTABLE i64 text_digit(Text text, i64 offset, i64 width)
+{
+    u64 word = offset < text_size(text) ? text_word(text, (u32)offset) : 0;
+    word = (word & 0x00ff00ff00ff00ffULL) << 8 | (word >> 8 & 0x00ff00ff00ff00ffULL);
+    word = (word & 0x0000ffff0000ffffULL) << 16 | (word >> 16 & 0x0000ffff0000ffffULL);
+    return (i64)((word << 32 | word >> 32) ^ 1ULL << 63) >> (64 - 8 * (u32)width);
+}
+
 /* The signed integer of `width` bytes at `offset`, or 0 if the text ends before it does. */
 PORTABLE i64 text_integer(Text text, i64 offset, i64 width)
 {

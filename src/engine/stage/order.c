@@ -19,9 +19,10 @@ typedef struct Sorter {
     const Relation *relation;
     const SortKey *keys;
     u32 key_count;
-    u64 wanted;            /* of the first rows, or NO_LIMIT */
-    const i64 **row_ranks; /* by key: for text whose dictionary will not do */
-    Device *device;        /* the query's own */
+    u64 wanted;                     /* of the first rows, or NO_LIMIT */
+    const i64 **row_ranks;          /* by key: for text whose dictionary will not do */
+    const ShortBytes **short_bytes; /* by key: for such text, where it needs no ranks */
+    Device *device;                 /* the query's own */
     Device *compiles_for;
 } Sorter;
 
@@ -30,10 +31,15 @@ static void rank_text_keys(Sorter *sorter, HostRows *rows)
     Query *query = sorter->binder->query;
     const Relation *relation = sorter->relation;
     sorter->row_ranks = NEW(query, const i64 *, sorter->key_count);
+    sorter->short_bytes = NEW(query, const ShortBytes *, sorter->key_count);
+    bool is_on_host = rows->stored;
     for (u32 i = 0; i < sorter->key_count; i++) {
         const SqlValue *column = &relation->columns[sorter->keys[i].column];
         if (column->type != TYPE_BYTES ||
             ranks_by_dictionary(query, column, &sorter->keys[i], relation->positions))
+            continue;
+        if (!is_on_host &&
+            (sorter->short_bytes[i] = short_bytes_of(sorter->binder, relation, &sorter->keys[i])))
             continue;
         if (!rows->stored)
             *rows = host_rows_view(query, relation->stored, 0, relation->positions);
@@ -94,6 +100,10 @@ static OrderKey *bind_order(const Sorter *sorter)
     Graph *graph = &binder->graph;
     OrderKey *order = NEW(binder->query, OrderKey, sorter->key_count);
     for (u32 i = 0; i < sorter->key_count; i++) {
+        if (sorter->short_bytes[i]) {
+            order[i] = order_key_of_bytes(binder, sorter->short_bytes[i], sorter->keys[i]);
+            continue;
+        }
         const SqlValue *column = &sorter->relation->columns[sorter->keys[i].column];
         const i64 *row_ranks = sorter->row_ranks[i];
         Node *rank = row_ranks ? node_table(graph, row_ranks, sorter->relation->positions, node_row(graph))

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/bind/ranks.h"
+#include "engine/stage/collect.h"
 
 #define FEW_STRINGS 64
 
@@ -24,6 +25,30 @@ bool ranks_by_dictionary(Query *query, const SqlValue *column, const SortKey *ke
     return column->strings && !ranker.header.is_foreign &&
            (ids_will_do(column->strings, key) || column->strings->count <= MAX(rows, FEW_STRINGS) ||
             ranks_are_cached(query, &ranker, column->strings));
+}
+
+const ShortBytes *short_bytes_of(Binder *binder, const Relation *relation, const SortKey *key)
+{
+    Graph *graph = &binder->graph;
+    const SqlValue *column = &relation->columns[key->column];
+    Ranker ranker = ranker_for(binder->query, key);
+    if (column->strings || ranker.header.ranking != RANK_BY_BYTES)
+        return NULL;
+    ShortBytes *bytes = NEW(binder->query, ShortBytes, 1);
+    *bytes = (ShortBytes){sql_text(binder, column), .null = column->null};
+    if (ranker.header.trims)
+        bytes->text = node_op(graph, OP_TEXT_RTRIM, bytes->text, NULL, NULL);
+    bytes->size = node_ranged(graph, OP_TEXT_LENGTH, bytes->text, binder->no, NULL, 0, 1 << 30);
+
+    SqlValue size = sql_or_null(binder, sql_plain(binder, TYPE_EXACT, bytes->size), column->null);
+    SinkInput input = sink_input_of_relation(binder, relation, binder->yes, (SqlValue[]){size, size}, 2);
+    HostRows ends =
+        read_groups(binder, &(GroupsRequest){&input, 0, (const i32[]){AGGREGATE_MIN, AGGREGATE_MAX}, 1});
+    if (!host_rows_read(&ends, 0, 0, FIELD_NULL)) {
+        bytes->shortest = (u32)host_rows_read(&ends, 0, 0, FIELD_VALUE);
+        bytes->longest = (u32)host_rows_read(&ends, 0, 1, FIELD_VALUE);
+    }
+    return bytes->longest <= MAX_BYTES_IN_DIGITS ? bytes : NULL;
 }
 
 Node *rank_dictionary(Binder *binder, const SqlValue *column, const SortKey *key)

@@ -24,6 +24,7 @@
     X(primitive, "", "cuda/primitive.h")                                                                     \
     X(prefix_sum, "", "cuda/prefix_sum.cuh")                                                                 \
     X(sort, "", "cuda/sort.cuh")                                                                             \
+    X(ties, "", "cuda/ties.cuh")                                                                             \
     X(gather, "", "cuda/gather.cuh")                                                                         \
     X(planes, "", "cuda/planes.cuh")                                                                         \
     X(worker, "", "cuda/worker.cuh")                                                                         \

@@ -5,7 +5,9 @@
 #include "engine/backend/gpu/copies.h"
 #include "engine/backend/gpu/kernels.h"
 #include "engine/backend/gpu/launch.h"
+#include "engine/backend/gpu/primitive_kernels.h"
 #include "engine/backend/gpu/primitives.h"
+#include "engine/backend/gpu/sort.h"
 #include "engine/backend/gpu/staging.h"
 #include "engine/backend/gpu/stream.h"
 
@@ -18,7 +20,7 @@ static char *gpu_result_buffer(const Query *query)
 static void gpu_prepare(Device *device, Query *query, const Pass *pass)
 {
     if (!pass) {
-        gpu_prepare_primitives((Card *)device, query);
+        primitives_prepare((Card *)device, query);
     } else if (pass->node_count <= MAX_KERNEL_NODES && !query->request->header.only_interprets) {
         KernelSource source = kernel_describe(pass);
         kernel_prepare((Card *)device, query, &source);

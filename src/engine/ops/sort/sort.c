@@ -11,11 +11,35 @@ static void add_digit(Graph *graph, OrderKey *order, Node *digit)
     order->digits[order->digit_count++] = order->key.flags & SORT_DESCENDING ? reversed(graph, digit) : digit;
 }
 
+static OrderKey order_of_nulls(Graph *graph, Node *null, SortKey key)
+{
+    return (OrderKey){key, {key.flags & SORT_NULLS_FIRST ? node_not(graph, null) : null}, 1};
+}
+
+/* The size comes last, to tell a zero byte from the end. */
+OrderKey order_key_of_bytes(Binder *binder, const ShortBytes *bytes, SortKey key)
+{
+    Graph *graph = &binder->graph;
+    assert(bytes->longest <= MAX_BYTES_IN_DIGITS);
+    OrderKey order = order_of_nulls(graph, bytes->null, key);
+    for (u32 at = 0; at < bytes->longest; at += sizeof(u64)) {
+        u32 width = MIN(bytes->longest - at, sizeof(u64));
+        i128 most = low_bits(8 * width - 1);
+        Node *digit = node_ranged(graph, OP_TEXT_DIGIT, bytes->text, node_literal(graph, at),
+                                  node_parameter(graph, width, ++graph->origins), ~most, most);
+        add_digit(graph, &order, node_select(graph, bytes->null, binder->no, digit));
+    }
+    Node *size = node_clamp(graph, bytes->size, bytes->shortest, bytes->longest);
+    if (bytes->shortest < bytes->longest)
+        add_digit(graph, &order, node_select(graph, bytes->null, node_constant(graph, size->min), size));
+    return order;
+}
+
 OrderKey order_key_of(Binder *binder, const SqlValue *column, Node *rank, SortKey key)
 {
     Graph *graph = &binder->graph;
     assert((rank != NULL) == (column->type == TYPE_BYTES));
-    OrderKey order = {key, {key.flags & SORT_NULLS_FIRST ? node_not(graph, column->null) : column->null}, 1};
+    OrderKey order = order_of_nulls(graph, column->null, key);
     Node *code = rank ? rank : sql_key(binder, column);
     if (column->long_digits) {
         for (u32 words = long_words_for(column->long_digits), i = words; i-- > 0;) {

@@ -10,6 +10,19 @@
 /* For text, `rank` is a number that rises as it does; otherwise NULL. */
 OrderKey order_key_of(Binder *binder, const SqlValue *column, Node *rank, SortKey key);
 
+#define MAX_BYTES_IN_DIGITS ((MAX_KEY_DIGITS - 2) * sizeof(u64))
+
+/* Strings that sort by their bytes, and are short enough for those to be their digits. */
+typedef struct ShortBytes {
+    Node *text;
+    Node *size;
+    Node *null;
+    u32 shortest;
+    u32 longest;
+} ShortBytes;
+
+OrderKey order_key_of_bytes(Binder *binder, const ShortBytes *bytes, SortKey key);
+
 /* A digit takes only the bits of this range, so a caller may narrow it to what the rows really hold. */
 typedef struct SortDigit {
     Node *value;
