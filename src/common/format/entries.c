@@ -16,6 +16,7 @@
 
 /* With a primer, blocks of the least size compress as well as those do, and a row costs a quarter to read. */
 #define LEAST_PRIMED_BYTES (1 << 20)
+#define PRIMED_LEVEL 3 /* finds a tenth more in the primer, for as much more time */
 #define PRIMER_PIECES 16
 #define PRIMER_PIECE_BYTES 768
 #define PRIMER_ROOM (PRIMER_PIECES * PRIMER_PIECE_BYTES + 1024) /* for its tables of frequencies too */
@@ -73,7 +74,7 @@ static bool make_primer(StoredEntries *stored, const EntryList *list)
     bool has_memory = pieces && blocks && stored->primer;
     size_t size = has_memory ? ZDICT_finalizeDictionary(stored->primer, PRIMER_ROOM, pieces,
                                                         PRIMER_PIECES * PRIMER_PIECE_BYTES, blocks, sizes,
-                                                        SAMPLED_BLOCKS, (ZDICT_params_t){COMPRESSION_LEVEL})
+                                                        SAMPLED_BLOCKS, (ZDICT_params_t){PRIMED_LEVEL})
                              : 0;
     if (has_memory && !ZDICT_isError(size)) {
         form->primer_bytes = (u16)size;
@@ -89,7 +90,8 @@ static ZSTD_CCtx *compressor_for(const StoredEntries *stored)
     ZSTD_CCtx *context = ZSTD_createCCtx();
     if (!context)
         return NULL;
-    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel,
+                           stored->form.primer_bytes ? PRIMED_LEVEL : COMPRESSION_LEVEL);
     ZSTD_CCtx_setParameter(context, ZSTD_c_dictIDFlag, 0);
     if (!ZSTD_isError(ZSTD_CCtx_loadDictionary(context, stored->primer, stored->form.primer_bytes)))
         return context;

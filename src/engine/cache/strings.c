@@ -8,6 +8,7 @@
 #define NO_ID (~0U)
 #define LOOKUPS_PER_TASK 2048
 #define PREFETCH_DISTANCE 16
+#define PREFETCHED_BYTES 192
 #define FIRST_CAPACITY 64
 #define MAX_STRINGS (1U << 30)
 #define LARGEST_COMMON_PAGE (4 << 20)
@@ -170,59 +171,105 @@ static void *reserve_bytes(Dictionary *dictionary, u64 size)
     return (char *)page->block.address + page->used - size;
 }
 
-static bool add_one(Dictionary *dictionary, Text text, u32 tag, u32 *id)
-{
-    if ((dictionary->count == dictionary->text_room && !grow_texts(dictionary)) ||
-        (dictionary->count >= dictionary->bucket_count / 4 * 3 && !grow_buckets(dictionary)))
-        return false;
-    Bucket *bucket = bucket_for(dictionary, text, tag);
-    if (!bucket->id_plus_one) {
-        void *bytes = reserve_bytes(dictionary, text_size(text));
-        if (!bytes)
-            return false;
-        memcpy(bytes, text_bytes(text), text_size(text));
-        texts_of(dictionary)[dictionary->count] = text_make(bytes, text_size(text));
-        *bucket = (Bucket){++dictionary->count, tag};
-    }
-    *id = bucket->id_plus_one - 1;
-    return true;
-}
-
-typedef struct IdLookups {
-    const Dictionary *dictionary;
+typedef struct Additions {
+    Dictionary *dictionary;
     const Text *texts;
     u32 *ids;
     u32 *tags;
-} IdLookups;
+    u64 first_new_id;
+    void **homes; /* by new id: where its bytes are to go. Until then, its Text points at the caller's */
+} Additions;
 
-static void look_up(void *context, u64 first, u64 end)
+static bool add_one(const Additions *additions, u64 i)
 {
-    const IdLookups *lookups = context;
-    const Dictionary *dictionary = lookups->dictionary;
-    for (u64 i = first; i < end; i++) {
-        Text text = lookups->texts[i];
-        if (!text_bytes(text))
-            continue;
-        u32 tag = lookups->tags[i] = tag_of(text);
-        lookups->ids[i] = dictionary->count ? bucket_for(dictionary, text, tag)->id_plus_one - 1 : NO_ID;
+    Dictionary *dictionary = additions->dictionary;
+    Text text = additions->texts[i];
+    if ((dictionary->count == dictionary->text_room && !grow_texts(dictionary)) ||
+        (dictionary->count >= dictionary->bucket_count / 4 * 3 && !grow_buckets(dictionary)))
+        return false;
+    Bucket *bucket = bucket_for(dictionary, text, additions->tags[i]);
+    if (!bucket->id_plus_one) {
+        void *home = reserve_bytes(dictionary, text_size(text));
+        if (!home)
+            return false;
+        additions->homes[dictionary->count - additions->first_new_id] = home;
+        texts_of(dictionary)[dictionary->count] = text;
+        *bucket = (Bucket){++dictionary->count, additions->tags[i]};
+    }
+    additions->ids[i] = bucket->id_plus_one - 1;
+    return true;
+}
+
+static void move_home(void *context, u64 first, u64 end)
+{
+    const Additions *additions = context;
+    Text *added = texts_of(additions->dictionary) + additions->first_new_id;
+    for (u64 i = first; i < end; i++)
+        added[i] = text_make(memcpy(additions->homes[i], text_bytes(added[i]), text_size(added[i])),
+                             text_size(added[i]));
+}
+
+/* The Text that a search for the tag would compare first, if any. */
+static const Text *first_candidate(const Dictionary *dictionary, u32 tag)
+{
+    u64 at = tag;
+    while (bucket_at(dictionary, at)->id_plus_one && bucket_at(dictionary, at)->tag != tag)
+        at++;
+    u32 id_plus_one = bucket_at(dictionary, at)->id_plus_one;
+    return id_plus_one ? texts_of(dictionary) + id_plus_one - 1 : NULL;
+}
+
+/* A search misses the cache at the bucket, the Text and its bytes, so each is fetched for several at once. */
+static void prefetch_searches(const Dictionary *dictionary, const u32 *tags, u64 count)
+{
+    const Text *candidates[PREFETCH_DISTANCE];
+    for (u64 i = 0; i < count; i++)
+        __builtin_prefetch(bucket_at(dictionary, tags[i]));
+    for (u64 i = 0; i < count; i++)
+        __builtin_prefetch(candidates[i] = first_candidate(dictionary, tags[i]));
+    for (u64 i = 0; i < count; i++)
+        for (u32 at = 0; candidates[i] && at < MIN(text_size(*candidates[i]), PREFETCHED_BYTES); at += 64)
+            __builtin_prefetch(text_bytes(*candidates[i]) + at);
+}
+
+static void look_up(void *context, u64 first, u64 slice_end)
+{
+    const Additions *additions = context;
+    const Dictionary *dictionary = additions->dictionary;
+    for (u64 end; first < slice_end; first = end) {
+        end = MIN(first + PREFETCH_DISTANCE, slice_end);
+        for (u64 i = first; i < end; i++)
+            additions->tags[i] = tag_of(additions->texts[i]);
+        if (dictionary->count)
+            prefetch_searches(dictionary, additions->tags + first, end - first);
+        for (u64 i = first; i < end; i++)
+            if (text_bytes(additions->texts[i]))
+                additions->ids[i] =
+                    dictionary->count
+                        ? bucket_for(dictionary, additions->texts[i], additions->tags[i])->id_plus_one - 1
+                        : NO_ID;
     }
 }
 
-/* Most texts are known already, and all threads can look for those. */
+/* All threads look for the texts that are known already, and copy the others. One gives out the ids. */
 void dictionary_add(Query *query, Dictionary *dictionary, const Text *texts, u64 count, u32 *ids)
 {
     bool added = true;
     QueryMark mark = query_mark(query);
-    u32 *tags = NEW(query, u32, count + PREFETCH_DISTANCE);
+    Additions additions = {dictionary, texts, ids, NEW(query, u32, count),
+                           .homes = NEW(query, void *, count)};
     pthread_mutex_lock(&dictionary->lock);
-    workers_run_slices(query->budget.threads, count, LOOKUPS_PER_TASK, look_up,
-                       &(IdLookups){dictionary, texts, ids, tags});
+    additions.first_new_id = dictionary->count;
+    workers_run_slices(query->budget.threads, count, LOOKUPS_PER_TASK, look_up, &additions);
     for (u64 i = 0; added && i < count; i++) {
-        if (!text_bytes(texts[i]) || ids[i] != NO_ID)
-            continue;
-        added = add_one(dictionary, texts[i], tags[i], &ids[i]);
-        __builtin_prefetch(added ? bucket_at(dictionary, tags[i + PREFETCH_DISTANCE]) : NULL);
+        u64 ahead = i + PREFETCH_DISTANCE;
+        if (ahead < count && ids[ahead] == NO_ID && dictionary->count)
+            __builtin_prefetch(bucket_at(dictionary, additions.tags[ahead]));
+        if (text_bytes(texts[i]) && ids[i] == NO_ID)
+            added = add_one(&additions, i);
     }
+    workers_run_slices(query->budget.threads, dictionary->count - additions.first_new_id, LOOKUPS_PER_TASK,
+                       move_home, &additions);
     pthread_mutex_unlock(&dictionary->lock);
     query_rewind(query, mark);
     if (!added)
