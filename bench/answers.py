@@ -15,7 +15,8 @@ Equality = Callable[[Any, Any], bool]
 
 
 def same_floats(left: float, right: float) -> bool:
-    return math.isclose(left, right, rel_tol=1e-9) or (math.isnan(left) and math.isnan(right))
+    """Where terms cancel, as in a correlation near zero, the order of summing shows in the leading digits."""
+    return math.isclose(left, right, rel_tol=1e-9, abs_tol=1e-12) or (math.isnan(left) and math.isnan(right))
 
 
 def same_in_postgres(left: object, right: object) -> bool:

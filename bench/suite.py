@@ -159,7 +159,8 @@ class Suite:
         def run(query: Query) -> None:
             # A query that fails does so again when it is timed, and is reported then.
             with suppress(psycopg.Error), self.workbench.connect(dbname, "gpu") as session:
-                session.execute(query.text)
+                for text in (query.text, *query.variants(query.text)):
+                    session.execute(text)
 
         start = time.perf_counter()
         in_parallel(run, self.queries, CORES)
