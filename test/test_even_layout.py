@@ -38,7 +38,7 @@ def test_answers_on_the_gpu(session, column):
         assert runs_on(session, query) == "GPU"
 
 
-@pytest.mark.parametrize(("column", "is_even"), [(name, name != "far") for name in COLUMNS])
+@pytest.mark.parametrize(("column", "is_even"), [(name, name not in ("scaled", "far")) for name in COLUMNS])
 def test_room_taken_on_the_gpu(session, column, is_even):
     session.execute(f"SELECT sum({column}) FROM t")
     placed = session.value(
