@@ -22,6 +22,12 @@
 #include "pg/planner/tree/cost.h"
 #include "pg/planner/tree/estimate.h"
 
+static void charge_lookups(Tree *tree, Cost cost)
+{
+    tree->cost += cost;
+    tree->lookup_cost += cost;
+}
+
 static void tree_consume_subqueries(Tree *tree, Node *exprs)
 {
     ListCell *cell;
@@ -31,6 +37,7 @@ static void tree_consume_subqueries(Tree *tree, Node *exprs)
             continue;
         tree_consume(tree, subquery->tree);
         tree->cost += subquery_join_cost(subquery, tree->input);
+        charge_lookups(tree, subquery_lookups_cost(subquery, tree->input));
     }
 }
 
@@ -62,7 +69,8 @@ static void tree_consume_lookup(Tree *tree, Node *expr, double rows)
     Cost each = cost_of_foreign_calls(expr);
     bool is_foreign = IsA(expr, Aggref) && aggregate_is_foreign((Aggref *)expr);
     if (each > 0 || is_foreign || has_lookup(tree->root, expr))
-        tree->cost += cost_of_lookup(each, is_foreign ? rows : distinct_operands(tree->input, expr, rows));
+        charge_lookups(tree,
+                       cost_of_lookup(each, is_foreign ? rows : distinct_operands(tree->input, expr, rows)));
     else if (!IsA(expr, Aggref) && expr_reads_bytes(expr))
         tree->cost += cost_of_reading_bytes(distinct_operands(tree->input, expr, rows));
 }
@@ -177,7 +185,8 @@ static Tree *cheaper_join(Tree *outer, const TreeJoin *join, Relids relids)
     tree->join.builds_outer = true;
     Cost building_outer = may_build(&tree->join, true) ? cost_of_join(outer, &tree->join) : INFINITY;
     tree->join.builds_outer = building_outer < building_inner;
-    tree->cost += Min(building_inner, building_outer) + join_lookups_cost(outer, join);
+    tree->cost += Min(building_inner, building_outer);
+    charge_lookups(tree, join_lookups_cost(outer, join));
 
     /* The probing side runs once for each alternative. */
     const Tree *probing = tree->join.builds_outer ? join->inner : outer;

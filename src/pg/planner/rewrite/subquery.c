@@ -359,13 +359,18 @@ static double pairs_with_equal_keys(const Subquery *subquery, const Tree *outer)
                               : estimate_combinations(subquery->tree, keys));
 }
 
+static bool joins_by_test(const Subquery *subquery)
+{
+    return subquery->subplan->useHashTable && tests_only_keys(subquery->subplan);
+}
+
 Cost subquery_join_cost(const Subquery *subquery, const Tree *outer)
 {
     Tree *inner = subquery->tree;
     TreeJoin join = {
         .type = JOIN_LEFT, .inner = inner, .keys = subquery->keys, .selectivity = 1 / inner->rows};
     JoinKey tested = {0};
-    if (subquery->subplan->useHashTable && tests_only_keys(subquery->subplan)) {
+    if (joins_by_test(subquery)) {
         tested.outer = linitial(subquery->columns);
         join.keys = list_make1(&tested);
     } else if (join.keys == NIL && !wants_one_row(subquery->subplan)) {
@@ -377,9 +382,13 @@ Cost subquery_join_cost(const Subquery *subquery, const Tree *outer)
     Cost binding = subquery->binding ? outer->cost + cost_of_binding(outer, subquery->subplan->args,
                                                                      subquery->binding->rows)
                                      : 0;
-    Node *test = join.keys == subquery->keys ? subquery->subplan->testexpr : NULL;
+    return binding + cost_of_join(outer, &join);
+}
+
+Cost subquery_lookups_cost(const Subquery *subquery, const Tree *outer)
+{
+    Node *test = joins_by_test(subquery) ? NULL : subquery->subplan->testexpr;
     Cost each = cost_of_pair_lookups(outer->root, make_ands_implicit((Expr *)test)) +
-                cost_of_pair_lookups(inner->root, subquery->conditions);
-    return binding + cost_of_join(outer, &join) +
-           (each > 0 ? each * pairs_with_equal_keys(subquery, outer) : 0);
+                cost_of_pair_lookups(subquery->tree->root, subquery->conditions);
+    return each > 0 ? each * pairs_with_equal_keys(subquery, outer) : 0;
 }

@@ -31,7 +31,8 @@ List *subplan_params(const SubPlan *subplan);
 /* Does a subquery in the expression read a strata table? */
 bool subplans_read_table(PlannerInfo *root, Node *expr);
 
-/* What joining costs, beyond the subquery's tree. */
+/* What joining costs, beyond the subquery's tree: in the engine, and for the lookups of its conditions. */
 Cost subquery_join_cost(const Subquery *subquery, const Tree *outer);
+Cost subquery_lookups_cost(const Subquery *subquery, const Tree *outer);
 
 #endif

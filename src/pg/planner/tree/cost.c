@@ -8,6 +8,7 @@
 #include <limits.h>
 
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -229,11 +230,30 @@ Cost cost_of_fetching(double values, double bytes)
     return nanoseconds(100 * values + Min(values * BLOCK_BYTES, bytes));
 }
 
+/* A node's own work shrinks with the rows that come into it. */
+static Cost cost_as_expected(const Tree *tree, double threads)
+{
+    if (tree->cost == 0) /* prepaid */
+        return 0;
+    check_stack_depth();
+    Cost inputs = 0, own = tree->cost, serial = tree->feed_cost + tree->lookup_cost;
+    double surprise = 1;
+    ListCell *cell;
+    foreach (cell, tree_inputs(tree)) {
+        const Tree *input = lfirst(cell);
+        inputs += cost_as_expected(input, threads);
+        own -= input->cost;
+        serial -= input->feed_cost + input->lookup_cost;
+        surprise = Max(surprise, input->surprise);
+    }
+    return inputs + (serial + (own - serial) / threads) / Min(surprise, MAX_SURPRISE);
+}
+
 Cost cost_beside_paths(const Tree *tree, Cost further_work)
 {
     double threads = Min(max_parallel_workers_per_gather + 1, setting_threads ? setting_threads : INT_MAX);
-    Cost work = tree->cost - tree->feed_cost + further_work, unshared = Min(work, nanoseconds(THREADS_NS));
-    return tree->feed_cost + unshared + (work - unshared) / threads / Min(tree->surprise, MAX_SURPRISE);
+    return Max(cost_as_expected(tree, threads) + further_work / threads / Min(tree->surprise, MAX_SURPRISE),
+               Min(tree->cost + further_work, tree->feed_cost + nanoseconds(THREADS_NS)));
 }
 
 Cost cost_of_request(void)

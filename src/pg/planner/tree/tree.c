@@ -20,6 +20,7 @@ void tree_consume(Tree *tree, const Tree *input)
 {
     tree->cost += input->cost;
     tree->feed_cost += input->feed_cost;
+    tree->lookup_cost += input->lookup_cost;
     tree->surprise = Max(tree->surprise, input->surprise);
     tree->reads_table |= input->reads_table;
     tree->repeatable &= input->repeatable;
@@ -62,7 +63,7 @@ Tree *tree_feed(PlannerInfo *root, Path *path, bool repeatable)
 Tree *tree_prepaid(const Tree *tree)
 {
     Tree *copy = memcpy(palloc(sizeof(Tree)), tree, sizeof(Tree));
-    copy->cost = copy->feed_cost = 0;
+    copy->cost = copy->feed_cost = copy->lookup_cost = 0;
     return copy;
 }
 

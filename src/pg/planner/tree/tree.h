@@ -132,7 +132,8 @@ struct Tree {
     List *lateral;    /* PlannerParamItems: the Params by which it reads other items of its FROM */
     double rows;
     Cost cost;
-    Cost feed_cost;  /* the part of `cost` that the backend spends */
+    Cost feed_cost;   /* the part of `cost` that the backend spends on its own paths */
+    Cost lookup_cost; /* and the part that it spends on lookups */
     double surprise; /* the most times that a join within has more rows than PostgreSQL expects; at least 1 */
     bool reads_table;
     bool is_ordered; /* its rows come in an order that the result keeps, as PostgreSQL's plan would */
