@@ -19,7 +19,7 @@ FROM unnest(ARRAY['USD', 'EUR', 'GBP', 'JPY']) c, generate_series(timestamptz '2
 
 CREATE FUNCTION events_rows(first bigint, last bigint, total bigint) RETURNS SETOF events
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
-SELECT n, timestamptz '2024-01-01' + (n - 1) * interval '181 days' / total, md5('e' || n)::uuid, CASE WHEN a >= 0.03 THEN u END,
+SELECT n, timestamptz '2024-01-01' + (n - 1)::float8 / total * interval '181 days', md5('e' || n)::uuid, CASE WHEN a >= 0.03 THEN u END,
        md5(u || '-' || n / 2000)::uuid, t,
        'https://shop.example.com/' || CASE
            WHEN t IN ('product_view', 'add_to_cart') THEN 'p/' || p || CASE WHEN b < 0.4
