@@ -12,6 +12,9 @@ typedef i32 SignedWords __attribute__((vector_size(32)));
 #define FEW_ROWS 48
 #define FEWEST_ROWS_BY_RUNS 16
 #define FEWEST_ROWS_BY_TILE 400 /* from which a bitmap is asked about every row, with vector instructions */
+#define MOST_KEYS_TO_SKIP_BY                                                                                 \
+    (1 << 17) /* looking through more of a bitmap would cost as much as some tiles                           \
+               */
 #define SIGN_BIT 0x80000000U
 
 /* A tile's rows as a plane of width 1. */
@@ -295,6 +298,36 @@ static bool test_tile_in_bitmap(CpuWorker *worker, const ScanFilter *filter, u32
     return true;
 }
 
+/* Whole words are looked at, so a key just beside the range counts as within it. */
+static bool bitmap_misses_range(const ScanFilter *filter, CodeRange range)
+{
+    i128 first = MAX((i128)range.min - filter->low, 0);
+    i128 last = MIN((i128)range.max - filter->low, (i128)filter->size - 1);
+    if (last - first >= MOST_KEYS_TO_SKIP_BY)
+        return false;
+    const u32 *bitmap = (const u32 *)filter->bitmap->address;
+    for (i128 key = first & ~31; key <= last; key += 32)
+        if (bitmap[key / 32])
+            return false;
+    return true;
+}
+
+/* Facts that arrive in the order of a join's key, such as a date, mostly lie where the other side has none.
+ */
+static bool skips_segment(CpuWorker *worker)
+{
+    const Pass *pass = worker->pass;
+    u32 segment = worker->tile.segment;
+    if (worker->judged_segment == segment + 1)
+        return worker->skips_segment;
+    worker->judged_segment = segment + 1;
+    worker->skips_segment = pass_skips_segment(pass, segment);
+    for (const ScanFilter *filter = pass->filters; filter < pass->filters + pass->filter_count; filter++)
+        if (!worker->skips_segment && filter->kind == SCAN_BITMAP)
+            worker->skips_segment = bitmap_misses_range(filter, filter->column->view->ranges[segment]);
+    return worker->skips_segment;
+}
+
 /* Summaries are passed over: on a CPU, reading the residual costs less than a second bitmap. */
 u32 scan_tile(CpuWorker *worker, const u16 **rows)
 {
@@ -303,7 +336,7 @@ u32 scan_tile(CpuWorker *worker, const u16 **rows)
     *rows = NULL;
     if (!visible && pass->filter_count == 0)
         return worker->tile.rows;
-    if (pass_skips_segment(pass, worker->tile.segment))
+    if (skips_segment(worker))
         return 0;
 
     TileMask mask;

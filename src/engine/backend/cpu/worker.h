@@ -17,6 +17,8 @@ typedef struct CpuWorker {
     Outcome *outcome;
     bool alone; /* no other thread runs the pass, so nothing need be atomic */
     TileRef tile;
+    u32 judged_segment; /* plus one: the last for which `skips_segment` was found */
+    bool skips_segment;
     u64 first_row; /* of the tile, in a pass that scans no table */
     u64 grouped;
     u64 refined;
