@@ -191,3 +191,22 @@ def test_filters_and_joins_on_runs(session, run):
             query = f"SELECT count(*), sum(id), sum(k) FROM runs {rest}"
             assert engine_ran(session, query)
             assert session.rows(query) == session.rows(on_heap(query).replace("runs", "runs_heap"))
+
+
+@pytest.mark.parametrize("ids", ["5, 399999", "131072, 131073", "131073", "262144", "200000", "0"])
+def test_a_joins_keys_rule_out_segments(session, ids):
+    keys = f"SELECT id FROM facts WHERE id + 0 IN ({ids})"
+    query = f"SELECT count(*), sum(k) FROM facts WHERE id IN ({keys}) AND g < 99"
+    assert session.rows(query) == session.rows(on_heap(query))
+    assert engine_ran(session, query)
+
+
+@pytest.mark.parametrize(("column", "tests_codes"), [("g", False), ("k", True)])
+def test_a_scan_that_is_left_early_again_and_again_tests_no_codes(tables, column, tests_codes):
+    tables.execute("RESET ALL; SET strata.engine = off; SET max_parallel_workers_per_gather = 0")
+    tables.set("synchronize_seqscans", "off")
+    first = f"SELECT id FROM facts WHERE {column} = kinds.k LIMIT 2"
+    query = f"SELECT kinds.k, id FROM kinds, LATERAL ({first}) first WHERE kinds.k < 100 ORDER BY 1, 2"
+    assert tables.rows(query) == tables.rows(on_heap(query))
+    skipped = sum(node.get("Rows Skipped", 0) for node in nodes_that_ran(tables, query))
+    assert (skipped > 2 * 131072) == tests_codes

@@ -16,6 +16,9 @@
 
 #define WHOLE_TABLE_SCANS (SO_TYPE_SEQSCAN | SO_TYPE_SAMPLESCAN | SO_TYPE_TIDRANGESCAN)
 
+/* Testing a whole group's codes against the ranges takes about as long as returning so many rows. */
+#define ROWS_BEFORE_RANGES (2 * WINDOW_ROWS)
+
 typedef struct SharedScan {
     ParallelTableScanDescData base;
     pg_atomic_uint32 next_group;
@@ -54,10 +57,12 @@ static TableScanDesc begin_scan(Relation relation, Snapshot snapshot, int key_co
     return &scan->base;
 }
 
-static void rescan(TableScanDesc scan, struct ScanKeyData *keys, bool set_options, bool allow_strategy,
+static void rescan(TableScanDesc base, struct ScanKeyData *keys, bool set_options, bool allow_strategy,
                    bool allow_sync, bool allow_page_mode)
 {
-    start_scan((GroupScan *)scan);
+    GroupScan *scan = (GroupScan *)base;
+    scan->ranges_wait = scan->in_window && scan->number == 0 && scan->window < ROWS_BEFORE_RANGES;
+    start_scan(scan);
 }
 
 static void end_scan(TableScanDesc scan)
@@ -124,8 +129,10 @@ void scan_load_group(GroupScan *scan, uint32 number, Snapshot snapshot)
     scan->loaded = false;
     scan->number = number;
     scan->group = visible_group_load(scan->base.rs_rd, number, snapshot, check_conflicts);
+    scan->ranges_wait &= number == 0;
     if (scan->group)
-        range_filter_apply(scan->group, scan->ranges, scan->range_count, &scan->counters);
+        range_filter_apply(scan->group, scan->ranges, scan->ranges_wait ? 0 : scan->range_count,
+                           &scan->counters);
     scan->loaded = true;
     MemoryContextSwitchTo(caller);
 }
@@ -171,6 +178,16 @@ static uint32 offset_in_window(const GroupScan *scan, RowNumber row)
     return scan->window + (row < start ? 0 : Min(row - start, WINDOW_ROWS));
 }
 
+static void apply_waiting_ranges(GroupScan *scan)
+{
+    ScanCounters again = {0};
+    MemoryContext caller = MemoryContextSwitchTo(scan->group_memory);
+    range_filter_apply(scan->group, scan->ranges, scan->range_count, &again);
+    MemoryContextSwitchTo(caller);
+    scan->counters.rows_skipped += again.rows_skipped;
+    scan->ranges_wait = false;
+}
+
 static bool enter_next_window(GroupScan *scan, int step)
 {
     /* Before the group's start it wraps, and so lies past the end too. */
@@ -181,6 +198,8 @@ static bool enter_next_window(GroupScan *scan, int step)
             return false;
         scan->window = step > 0 ? 0 : (Max(end_of_group(scan), 1) - 1) / WINDOW_ROWS * WINDOW_ROWS;
     }
+    if (scan->ranges_wait && scan->window >= ROWS_BEFORE_RANGES)
+        apply_waiting_ranges(scan);
     scan_list_rows(scan, offset_in_window(scan, scan->first_row), offset_in_window(scan, scan->end_row));
     scan->index = step > 0 ? -1 : (int64)scan->row_count;
     return true;

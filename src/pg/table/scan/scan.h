@@ -23,6 +23,7 @@ typedef struct GroupScan {
     bool *wanted_later; /* after table_scan_complete_row(), or NULL for the same */
     ColumnRange *ranges;
     int range_count;
+    bool ranges_wait; /* the scan before this one was left within its first rows, and this one may be too */
     ScanCounters counters;
 
     bool loaded;
