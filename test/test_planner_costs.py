@@ -38,6 +38,8 @@ def sized(module_db):
         "SELECT sum(big.v) FROM tiny JOIN big USING (id) WHERE tiny.id = 3",
         "SELECT EXISTS (SELECT FROM big WHERE v > 500)",
         "SELECT count(*) FROM tiny WHERE EXISTS (SELECT FROM big WHERE at::text ILIKE '%' || tiny.id || '%')",
+        'SELECT id FROM big ORDER BY (note || id) COLLATE "C.utf8" LIMIT 1',
+        "SELECT sum(cardinality(a)) FROM (SELECT array_agg(id) OVER (PARTITION BY note) AS a FROM big) s",
         "SELECT count(*) FROM tiny JOIN big ON big.id BETWEEN SYMMETRIC tiny.id AND tiny.v",
     ],
 )
@@ -53,12 +55,28 @@ def test_auto_keeps_a_faster_plan(session, sized, query):
         "SELECT * FROM big WHERE v = 5",
         "SELECT * FROM big ORDER BY v DESC, id LIMIT 10",
         "SELECT date_trunc('day', at), count(*) FROM big GROUP BY 1 ORDER BY 1",
+        "SELECT percentile_cont(ARRAY[0.1, 0.5, 0.9]) WITHIN GROUP (ORDER BY id) FROM big",
         "SELECT note, sum(tiny.v) FROM big JOIN tiny ON tiny.id = big.v GROUP BY note",
     ],
 )
 def test_auto_uses_the_engine(session, sized, query):
     session.set("strata.engine", "auto")
     assert engine_ran(session, query)
+
+
+def test_auto_weighs_the_engines_threads_against_parallel_workers(session, sized):
+    query = "SELECT count(*) FROM big a JOIN big b USING (id) WHERE a.v < b.v + 1"
+    session.set("strata.engine", "auto")
+    for setting in ("parallel_setup_cost", "parallel_tuple_cost", "min_parallel_table_scan_size"):
+        session.set(setting, 0)
+    costs = []
+    for workers in (0, 3):
+        session.set("max_parallel_workers_per_gather", workers)
+        (plan,) = session.value(f"EXPLAIN (FORMAT JSON) {query}")
+        assert plan["Plan"]["Custom Plan Provider"] == "StrataQuery"
+        costs.append(plan["Plan"]["Total Cost"])
+    session.execute("RESET ALL")
+    assert costs[1] < costs[0] / 2
 
 
 def test_join_order_before_analyze(db):

@@ -13,6 +13,8 @@
 /* A digit's known range is exact for a column, but can be far too wide for a sum. Measuring takes a pass,
  * which a sort of more rows than that repays. */
 #define WIDEST_UNMEASURED_DIGIT 32
+/* Under a limit, most strings are compared just once, with a bound. */
+#define COMPARISONS_PER_RANK 8
 
 typedef struct Sorter {
     Binder *binder;
@@ -35,15 +37,16 @@ static void rank_text_keys(Sorter *sorter, HostRows *rows)
     bool is_on_host = rows->stored;
     for (u32 i = 0; i < sorter->key_count; i++) {
         const SqlValue *column = &relation->columns[sorter->keys[i].column];
-        if (column->type != TYPE_BYTES ||
-            ranks_by_dictionary(query, column, &sorter->keys[i], relation->positions))
+        u64 wanted = i == 0 ? sorter->wanted : NO_LIMIT;
+        u64 ranked = MIN(MAX(wanted, relation->positions / COMPARISONS_PER_RANK), relation->positions);
+        if (column->type != TYPE_BYTES || ranks_by_dictionary(query, column, &sorter->keys[i], ranked))
             continue;
         if (!is_on_host &&
             (sorter->short_bytes[i] = short_bytes_of(sorter->binder, relation, &sorter->keys[i])))
             continue;
         if (!rows->stored)
             *rows = host_rows_view(query, relation->stored, 0, relation->positions);
-        sorter->row_ranks[i] = rank_rows(rows, &sorter->keys[i], i == 0 ? sorter->wanted : NO_LIMIT);
+        sorter->row_ranks[i] = rank_rows(rows, &sorter->keys[i], wanted);
     }
 }
 

@@ -16,6 +16,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "pg/planner/base/nodes.h"
 #include "pg/planner/base/settings.h"
 #include "pg/planner/emit/types.h"
 #include "pg/planner/expr/translate.h"
@@ -29,7 +30,8 @@
 #define STAGE_NS 20000.0
 #define SORTING_NS 40.0
 #define RANKING_NS 200.0 /* of a string, for min and max */
-#define READING_NS 12.0  /* a string or a document, for a pattern or a path */
+#define COLLATING_NS 500.0
+#define READING_NS 12.0 /* a string or a document, for a pattern or a path */
 #define SEARCHING_NS 30.0
 #define LOOKUP_NS 400.0     /* to collect a set of operands, send it, and find its answer again */
 #define BLOCK_BYTES 8192.0  /* of compressed text and its offsets; each takes a nanosecond */
@@ -150,15 +152,31 @@ static double key_ns(List *keys, double groups)
 Cost cost_of_group(const Tree *input, const TreeGroup *group, double groups)
 {
     double ns = key_ns(group->keys, groups) + 16 * miss_rate(groups) + (group->keys ? 2 : 0);
+    List *orders = NIL; /* aggregates that read their rows alike share the work */
     ListCell *cell;
     foreach (cell, group->aggregates) {
         const Aggref *aggref = lfirst(cell);
-        ns += aggref->aggdistinct || aggref->aggorder ? 20 : 1;
+        List *order = aggref->aggdistinct || aggref->aggorder
+                          ? list_make3(aggref->aggdistinct, aggref->aggorder, aggref->args)
+                          : NIL;
+        ns += order && !list_member(orders, order) ? 20 : 1;
+        orders = order ? lappend(orders, order) : orders;
         if (aggref->args && type_kind(aggref->aggtype) == KIND_TEXT)
             ns += RANKING_NS * miss_rate(estimate_values(
                                    input->root, (Node *)linitial_node(TargetEntry, aggref->args)->expr));
     }
     return nanoseconds(STAGE_NS * Max(1, list_length(group->sets)) + input->rows * ns);
+}
+
+/* The strings of a computed key are made, numbered and collated anew by each query, limit or no limit. */
+static double collating_ns(const Tree *input, const Ordering *ordering)
+{
+    Node *key =
+        ordering->exprs && ordering->grouped_keys == 0 && input->relids ? linitial(ordering->exprs) : NULL;
+    if (key == NULL || IsA(strip_relabel(key), Var) || expr_kind(key) != KIND_TEXT ||
+        type_orders_bytes(exprType(key), exprCollation(key)))
+        return 0;
+    return COLLATING_NS * estimate_groups(input, list_make1(key));
 }
 
 /* Under a limit for the whole result, most rows are turned away by their first key and never sorted. */
@@ -170,7 +188,8 @@ Cost cost_of_ordering(const Tree *input, const Ordering *ordering, double kept_r
     ListCell *cell;
     foreach (cell, ordering->exprs)
         ns += get_typbyval(exprType(lfirst(cell))) ? 15 : 30;
-    return nanoseconds(sorted * ns + (narrows ? STAGE_NS + 3 * input->rows : 0));
+    return nanoseconds(collating_ns(input, ordering) + sorted * ns +
+                       (narrows ? STAGE_NS + 3 * input->rows : 0));
 }
 
 Cost cost_of_binding(const Tree *outer, List *values, double rows)
