@@ -211,3 +211,28 @@ def test_distinct_on_raises_for_the_rows_that_it_drops(session):
     session.set("strata.fallback", "on")
     with pytest.raises(psycopg.errors.DivisionByZero):
         session.execute(query.format(zero_at=3))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "round(id % 4, id % 3)",
+        "(id % 4 * 6)::numeric / (ARRAY[2, 2.0000000000000000000000, 2.0])[id % 3 + 1]",
+        "(ARRAY['0', '-0', '-0', '1', '0', '-1', NULL]::float8[])[id % 7 + 1]",
+        "rpad(id % 4 || 'a', 2 + id % 3)::bpchar",
+        "ARRAY[round(id % 4, id % 3)]",
+        "(ARRAY['30 days', '1 month', '720 hours', '1 day']::interval[])[id % 4 + 1]",
+    ],
+)
+def test_which_of_equal_extremes_a_window_shows(session, engine, value):
+    session.set("strata.engine", engine)
+    check(
+        session,
+        f"SELECT min(v) OVER w::text, max(v) OVER w::text FROM (SELECT id, {value} AS v FROM {{}}) s "
+        "WHERE id < 200 WINDOW w AS (ORDER BY id ROWS 9 PRECEDING) ORDER BY id",
+    )
+
+
+def test_a_windows_extreme_keeps_a_subquerys_order(session):
+    query = "SELECT id, row_number() OVER (), max(many || few) OVER () FROM (TABLE {} ORDER BY id DESC) s"
+    check(session, query)

@@ -24,6 +24,11 @@ RANGE_OFFSETS = {
     "timestamp": INTERVAL,
     "timestamptz": INTERVAL,
 }
+BAD_OFFSETS = {
+    INTERVAL: "interval '[-1 day|290000 years]'",
+    RANGE_OFFSETS["numeric"]: "[-1|NULL|'NaN'|'Infinity']",
+    RANGE_OFFSETS["float8"]: "[-1|NULL|'NaN'|'Infinity']",
+}
 ENDS = ["UNBOUNDED PRECEDING", "@ PRECEDING", "CURRENT ROW", "@ FOLLOWING", "UNBOUNDED FOLLOWING"]
 EXCLUSION = "EXCLUDE [CURRENT ROW|GROUP|TIES|NO OTHERS]"
 # {0} and {1} are values of one type, which is the result's if none is named. {2} is a small integer.
@@ -48,8 +53,8 @@ def frame(dice: Dice, modes: list[str], range_offset: str | None) -> str:
     places = [place for place in range(len(ENDS)) if offset or "@" not in ENDS[place]]
     start = dice.choice(places[:-1])
     end = dice.choice([place for place in places[1:] if place >= start])
-    if offset and "interval" not in offset and dice.chance(0.02):
-        offset = BAD_COUNT
+    if offset and dice.chance(0.02):
+        offset = BAD_OFFSETS.get(offset, BAD_COUNT)
     text = f"{mode} BETWEEN {ENDS[start]} AND {ENDS[end]}".replace("@", offset or "")
     return dice.spell(f"{text} {EXCLUSION if dice.chance(0.3) else ''}")
 

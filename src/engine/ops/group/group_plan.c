@@ -308,6 +308,35 @@ static Node *extreme_with_rider(GroupPlan *plan, const SqlValue *input, Node *or
     return order;
 }
 
+/* As in PostgreSQL, the last of equal extremes gives the digits that are shown. */
+static Node *extreme_with_last_display(GroupPlan *plan, const SqlValue *input, Node **display, bool largest)
+{
+    Graph *graph = &plan->binder->graph;
+    Node *lateness =
+        largest ? plan->position : node_sub(graph, node_constant(graph, plan->position->max), plan->position);
+    Node *radix = node_constant(graph, input->display->max + 1);
+    Node *rider = node_add(graph, node_mul(graph, lateness, radix), input->display);
+    Node *value = extreme_with_rider(plan, input, input->value, &rider, largest);
+    *display = node_mod(graph, rider, radix);
+    return value;
+}
+
+/* Likewise, the last of the zeros gives the sign. */
+static Node *with_last_zero(GroupPlan *plan, const SqlValue *input, Node *found)
+{
+    Binder *binder = plan->binder;
+    Graph *graph = &binder->graph;
+    Node *minus_zero = node_literal(graph, FLOAT_SIGN), *two = node_literal(graph, 2);
+    Node *is_minus_zero = node_equal(graph, input->value, minus_zero);
+    Node *is_zero = node_or(graph, is_minus_zero, node_equal(graph, input->value, binder->no));
+    Node *mark = node_add(graph, node_mul(graph, plan->position, two), is_minus_zero);
+    Node *last = accumulate(plan, ACCUMULATE_MAX,
+                            unless_null(plan, input, node_select(graph, is_zero, mark, binder->no)));
+    return node_select(
+        graph, node_or(graph, node_equal(graph, found, minus_zero), node_equal(graph, found, binder->no)),
+        node_select(graph, node_mod(graph, last, two), minus_zero, binder->no), found);
+}
+
 static SqlValue extreme(GroupPlan *plan, const SqlValue *input, bool largest)
 {
     Binder *binder = plan->binder;
@@ -321,8 +350,12 @@ static SqlValue extreme(GroupPlan *plan, const SqlValue *input, bool largest)
         Node *code =
             extreme_code(plan, input, node_op(graph, OP_FLOAT_CODE, input->value, NULL, NULL), largest);
         result.value = node_op(graph, OP_FLOAT8_FROM_CODE, code, NULL, NULL);
+        if (plan->position)
+            result.value = with_last_zero(plan, input, result.value);
     } else if (node_is_constant(input->display)) {
         result.value = extreme_code(plan, input, input->value, largest);
+    } else if (plan->position) {
+        result.value = extreme_with_last_display(plan, input, &result.display, largest);
     } else {
         result.value = extreme_with_rider(plan, input, input->value, &result.display, largest);
     }

@@ -17,6 +17,7 @@ typedef struct GroupPlan {
     Binder *binder;
     u64 most_rows; /* no accumulator wraps within this many */
     bool has_keys;
+    Node *position; /* set if rows have an order, which then decides between equal extremes */
 
     GroupWord *texts;
     u32 text_count;

@@ -52,6 +52,8 @@ SqlValue frame_aggregate(Neighbours *neighbours, AggregateKind kind, const SqlVa
     Binder *binder = neighbours->binder;
     FrameRanges frame = {neighbours, ranges, range_count};
     GroupPlan plan = {binder, 1ULL << bits_for(neighbours->relation->positions), .input_error = input->error};
+    plan.position =
+        node_clamp(&binder->graph, node_row(&binder->graph), 0, MAX(neighbours->relation->positions, 1) - 1);
     SqlValue result = group_plan_aggregate(&plan, kind, input);
     neighbours_check(neighbours, plan.input_error);
 

@@ -46,14 +46,17 @@ i32 emit_over(ProgramBuilder *builder, AggregateKind kind, i32 value, const RowR
                 operands, 1 + 2 * count, kind);
 }
 
-i32 emit_best_position(ProgramBuilder *builder, AggregateKind kind, i32 score, const RowRange *ranges,
-                       int count)
+i32 emit_best_position(ProgramBuilder *builder, AggregateKind kind, i32 score, bool prefers_last,
+                       const RowRange *ranges, int count)
 {
+    i32 last = emit_integer(builder, POSITION_RADIX - 1), row = emit_row(builder, 0);
     i32 scaled =
         emit_with(builder, EXPR_MUL, score, kind == AGGREGATE_MIN ? POSITION_RADIX : -POSITION_RADIX);
-    i32 best = emit_over(builder, AGGREGATE_MIN, emit_binary(builder, EXPR_ADD, scaled, emit_row(builder, 0)),
-                         ranges, count);
-    return emit_with(builder, EXPR_BIT_AND, best, POSITION_RADIX - 1);
+    i32 place = prefers_last ? emit_binary(builder, EXPR_SUB, last, row) : row;
+    i32 best =
+        emit_over(builder, AGGREGATE_MIN, emit_binary(builder, EXPR_ADD, scaled, place), ranges, count);
+    place = emit_binary(builder, EXPR_BIT_AND, best, last);
+    return prefers_last ? emit_binary(builder, EXPR_SUB, last, place) : place;
 }
 
 static i32 unless_empty(ProgramBuilder *builder, i32 counted, RowRange range, i32 result)

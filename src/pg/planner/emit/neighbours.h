@@ -24,10 +24,10 @@ RowRange emit_rows_so_far(ProgramBuilder *builder);
 i32 emit_at(ProgramBuilder *builder, i32 value, i32 position);
 i32 emit_search(ProgramBuilder *builder, i32 key, i32 sought, RowRange range, int flags);
 i32 emit_over(ProgramBuilder *builder, AggregateKind kind, i32 value, const RowRange *ranges, int count);
-/* The position of a row that has the least or greatest `score`, and of several the first. NULL if none has
- * one. */
-i32 emit_best_position(ProgramBuilder *builder, AggregateKind kind, i32 score, const RowRange *ranges,
-                       int count);
+/* The position of a row that has the least or greatest `score`, and of several the first or last. NULL if
+ * none has one. */
+i32 emit_best_position(ProgramBuilder *builder, AggregateKind kind, i32 score, bool prefers_last,
+                       const RowRange *ranges, int count);
 
 /* string_agg, and array_agg as a result_list(). Both are NULL for no values. */
 i32 emit_joined(ProgramBuilder *builder, i32 text, i32 separator, bool separator_varies, RowRange range);

@@ -141,9 +141,9 @@ i32 ranked_value(PipelineDraft *pipeline, const Aggref *aggref, i32 value, i32 w
     const AggregateRule *rule = aggregate_rule(aggref);
     i32 is_null = emit_unary(builder, EXPR_IS_NULL, value);
     if (rule->family == FAMILY_MODE)
-        return emit_at(
-            builder, value,
-            emit_best_position(builder, AGGREGATE_MAX, emit_null_if(builder, is_null, weight), &range, 1));
+        return emit_at(builder, value,
+                       emit_best_position(builder, AGGREGATE_MAX, emit_null_if(builder, is_null, weight),
+                                          false, &range, 1));
 
     RankedRows rows = {builder, value,
                        weight == NONE ? NONE : emit_if(builder, is_null, emit_integer(builder, 0), weight),

@@ -134,6 +134,7 @@ static i32 plain_value(const CallLowering *state)
     }
 }
 
+/* Of equal values, PostgreSQL's min and max keep the last, but for type char the first. */
 static i32 extreme_by_rank(const CallLowering *state, const Aggref *aggref, const RowRange *ranges, int count)
 {
     ProgramBuilder *builder = state->rows.builder;
@@ -141,7 +142,8 @@ static i32 extreme_by_rank(const CallLowering *state, const Aggref *aggref, cons
     i32 rank =
         emit_null_if(builder, emit_unary(builder, EXPR_IS_NULL, value), stored(state, state->call->rank));
     return emit_at(builder, value,
-                   emit_best_position(builder, aggregate_extreme_kind(aggref), rank, ranges, count));
+                   emit_best_position(builder, aggregate_extreme_kind(aggref), rank,
+                                      exprType((Node *)aggref) != BPCHAROID, ranges, count));
 }
 
 typedef i32 PartsUse(ProgramBuilder *builder, const AggregateSplit *split, const i32 *parts);

@@ -57,9 +57,11 @@ static List *range_conditions(Node *offset)
     if (exprType(offset) == INTERVALOID)
         return list_make1(make_operator(
             offset, ">=", make_constant(INTERVALOID, IntervalPGetDatum(palloc0(sizeof(Interval))))));
-    List *conditions = list_make1(make_operator(offset, ">=", make_cast(make_int4(0), exprType(offset))));
-    return exprType(offset) == FLOAT8OID
-               ? lappend(conditions, make_operator(offset, "<", make_float8(get_float8_infinity())))
+    Oid type = exprType(offset);
+    List *conditions = list_make1(make_operator(offset, ">=", make_cast(make_int4(0), type)));
+    return type == FLOAT8OID || type == NUMERICOID
+               ? lappend(conditions,
+                         make_operator(offset, "<", make_cast(make_float8(get_float8_infinity()), type)))
                : conditions;
 }
 

@@ -101,16 +101,38 @@ Tree *tree_subqueries(Tree *input, List *exprs)
     return tree;
 }
 
-/* An aggregate is computed by its grouping in any case. */
+/* An aggregate is computed by its grouping in any case, unless it is a lookup. */
 Tree *tree_evaluating(Tree *input, List *exprs)
 {
     List *checks = NIL;
     ListCell *cell;
     foreach (cell, exprs)
-        if (!IsA(lfirst(cell), Aggref) && value_may_raise(input->root, lfirst(cell)))
+        if ((!IsA(lfirst(cell), Aggref) || aggregate_is_foreign(lfirst(cell))) &&
+            value_may_raise(input->root, lfirst(cell)))
             checks = lappend(checks, make_orclause(list_make2(make_is_not_null(lfirst(cell)),
                                                               makeBoolConst(true, false))));
     return tree_check(input, checks);
+}
+
+/* The rows that a frame may span. */
+static double frame_size(const Tree *tree, const WindowFrame *frame)
+{
+    if (!(frame->options & (FRAMEOPTION_START_UNBOUNDED_PRECEDING | FRAMEOPTION_END_UNBOUNDED_FOLLOWING)))
+        return 1;
+    List *keys = list_truncate(list_copy(tree->window.ordering.exprs), frame->partition_keys);
+    return keys == NIL           ? tree->rows
+           : tree->input->relids ? tree->rows / estimate_groups(tree->input, keys)
+                                 : 1;
+}
+
+void tree_consume_arrays(Tree *window)
+{
+    ListCell *cell;
+    foreach (cell, window->window.calls) {
+        const WindowCall *call = lfirst(cell);
+        if (aggregate_is_array(call->function->winfnoid))
+            charge_lookups(window, cost_of_calls(1, window->rows * frame_size(window, &call->frame)));
+    }
 }
 
 Tree *tree_project(PlannerInfo *root, Relids relids, Tree *input, List *columns, bool shared)

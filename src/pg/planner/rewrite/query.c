@@ -83,7 +83,9 @@ static Tree *add_aggregation(QuerySteps *steps, Tree *input, List *joins)
         count++;
     steps->local_having = list_copy_tail(having, count);
     Node *pushed = without_grouping_marks(root, (Node *)list_truncate(list_copy(having), count));
-    steps->filtered = tree_filter(steps->grouped, (List *)pushed, HAVING_SELECTIVITY, false);
+    /* PostgreSQL finishes every aggregate before it drops a group. */
+    Tree *finished = pushed ? tree_evaluating(steps->grouped, group.aggregates) : steps->grouped;
+    steps->filtered = tree_filter(finished, (List *)pushed, HAVING_SELECTIVITY, false);
     return steps->local_having ? NULL : steps->filtered;
 }
 

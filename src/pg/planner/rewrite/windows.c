@@ -118,7 +118,15 @@ static bool shares_sort(const UsedWindow *window, const UsedWindow *sorted)
     return equal(window->keys, list_truncate(list_copy(sorted->keys), list_length(window->keys)));
 }
 
-/* Sorts by the argument of a min or max, so that the rows' numbers can stand for its values. */
+/* Do equal values print differently, in a way that the engine does not know? */
+static bool has_equal_forms(Node *value)
+{
+    TypeKind kind = expr_kind(value);
+    return (kind != KIND_INTERVAL && type_is_loose(exprType(value), exprCollation(value))) ||
+           (kind == KIND_BPCHAR && exprTypmod(value) < 0);
+}
+
+/* Sorts by the argument of a min or max, so that the rows' ranks can stand for its values. */
 static const char *add_rank(Tree **input, WindowCall *call)
 {
     PlannerInfo *root = (*input)->root;
@@ -128,7 +136,9 @@ static const char *add_rank(Tree **input, WindowCall *call)
     const char *obstacle = clause_obstacle(root, (Node *)list_make2(value, call->function->aggfilter));
     if (obstacle || (obstacle = sort_key_obstacle(value, order->sortop)))
         return obstacle;
-    WindowCall *number = window_numbering(root, F_ROW_NUMBER, 0, 1);
+    if ((*input)->is_sorted)
+        return "a min or max that would disturb a subquery's order";
+    WindowCall *number = window_numbering(root, F_RANK_, 0, 1);
     *input = tree_window(*input, &(TreeWindow){{list_make1(order), list_make1(value)}, list_make1(number)});
     call->rank = (Node *)number->function;
     return NULL;
@@ -144,6 +154,7 @@ static const char *aggregate_call_obstacle(Tree **input, WindowCall *call)
         return psprintf("%s as a window function", format_procedure(aggref->aggfnoid));
     if (aggregate_is_extreme(aggref) &&
         (aggregate_obstacle(root, aggref) || aggregate_reads_quotient(root, aggref) ||
+         has_equal_forms(linitial(call->function->args)) ||
          (value_type_of(aggref->aggtype) == TYPE_BYTES &&
           !IsA(strip_relabel(linitial(call->function->args)), Var))))
         return add_rank(input, call);
@@ -184,6 +195,11 @@ static const char *add_calls(Tree **input, const UsedWindow *used, TreeWindow *w
     const char *obstacle = frame_of_window(root, used->clause, &frame, conditions);
     frame.partition_keys = used->partition_keys;
     frame.peer_keys = list_length(used->keys);
+    /* PostgreSQL finds a frame's ends even for a function that ignores them, and a moment may overflow. */
+    for (int end = 0; end < 2 && obstacle == NULL; end++)
+        if (frame.offsets[end] && IsA(frame.offsets[end], OpExpr) && frame.key &&
+            !kind_is_number(expr_kind(frame.key)))
+            *input = tree_evaluating(*input, list_make1(frame.offsets[end]));
     ListCell *cell;
     foreach (cell, used->functions) {
         WindowCall *call = palloc(sizeof(WindowCall));
@@ -239,6 +255,7 @@ static Tree *sort_tree(Tree *input, List *sharing, bool is_alone, const char **o
     if (window.requirement && (*obstacle = clause_obstacle(root, (Node *)window.requirement->exprs)))
         return NULL;
     Tree *tree = tree_window(input, &window);
+    tree_consume_arrays(tree);
     foreach (cell, window.calls)
         tree->repeatable &= call_repeats(lfirst(cell));
     return tree;

@@ -1,0 +1,60 @@
+"""What PostgreSQL computes and then discards still raises its errors."""
+
+import psycopg
+import pytest
+from plan_probes import engine_ran
+
+TABLE = """
+CREATE TABLE {0} USING {0} AS
+SELECT n AS id, n % 5 AS g, nullif(n, 7)::text AS t, (n % 9)::numeric(8, 2) AS m,
+       timestamp '294276-12-01' + n * interval '1 minute' AS late
+FROM generate_series(1, 3000) n;
+ANALYZE {0}
+"""
+RANKS = "SELECT sum(r) FROM (SELECT rank() OVER (ORDER BY {} RANGE BETWEEN CURRENT ROW AND {{1}} FOLLOWING) r FROM {{0}}) s"
+
+
+@pytest.fixture(scope="module")
+def session(module_db):
+    for am in ("heap", "strata"):
+        module_db.execute(TABLE.format(am))
+    module_db.set("strata.engine", "cpu")
+    return module_db
+
+
+def outcome(session, query):
+    try:
+        return session.rows(query)
+    except psycopg.Error as error:
+        return error.sqlstate
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT g, {1} FROM {0} GROUP BY g HAVING max(id) > 2998 ORDER BY 1",
+        "SELECT g, {1} FROM {0} GROUP BY ROLLUP (g) HAVING max(id) = 2999",
+        "SELECT s.* FROM (SELECT g, max(id) AS top, {1} FROM {0} GROUP BY g) s JOIN {0} u ON top = u.id + 2999",
+        "SELECT count(*) FROM (SELECT g, {1} FROM {0} GROUP BY g ORDER BY max(id) DESC LIMIT 1) s (g, a) "
+        "WHERE a IS NOT NULL",
+    ],
+)
+def test_an_aggregate_of_a_group_that_is_dropped(session, query):
+    harmless, failing = (f"jsonb_object_agg({key}, id)" for key in ("id", "t"))
+    assert session.rows(query.format("strata", harmless)) == session.rows(query.format("heap", harmless))
+    assert engine_ran(session, query.format("strata", harmless))
+    for am in ("heap", "strata"):
+        assert outcome(session, query.format(am, failing)) == "22023"
+
+
+@pytest.mark.parametrize(
+    ("key", "harmless", "failing"),
+    [("m", "1", "'NaN'"), ("m", "1", "'Infinity'"), ("late", "'1 day'", "'1 year'")],
+)
+def test_a_frame_that_no_function_heeds(session, key, harmless, failing):
+    query = RANKS.format(key)
+    assert engine_ran(session, query.format("strata", harmless))
+    for offset in (harmless, failing):
+        assert outcome(session, query.format("strata", offset)) == outcome(
+            session, query.format("heap", offset)
+        )
