@@ -6,29 +6,8 @@
 #define FEW_PACKED_ROWS 80
 #define FEW_ENCODED_ROWS 24
 
-/* With this many, as when a few rows have been deleted, most stretches of rows are neighbours. */
-#define NEARLY_ALL_ROWS (TILE_ROWS - TILE_ROWS / 32)
-#define STRETCH_ROWS 8
-
-typedef u16 RowStretch __attribute__((vector_size(STRETCH_ROWS * sizeof(u16)), aligned(2), may_alias));
-typedef u32 PackedStretch __attribute__((vector_size(STRETCH_ROWS * sizeof(u32)), aligned(4), may_alias));
-
-/* A join may repeat a row, so the ends of a stretch do not tell whether its rows are neighbours. */
-TILE_LOOP void gather_stretches(const u32 *restrict packed, const u16 *restrict rows, size_t count,
-                                u32 *restrict out)
-{
-    size_t i = 0;
-    for (; i + STRETCH_ROWS <= count; i += STRETCH_ROWS) {
-        RowStretch gaps = *(const RowStretch *)(rows + i) - (RowStretch){0, 1, 2, 3, 4, 5, 6, 7} - rows[i];
-        if ((i128)gaps == 0)
-            *(PackedStretch *)(out + i) = *(const PackedStretch *)(packed + rows[i]);
-        else
-            for (size_t k = i; k < i + STRETCH_ROWS; k++)
-                out[k] = packed[rows[k]];
-    }
-    for (; i < count; i++)
-        out[i] = packed[rows[i]];
-}
+/* With this many, compacting a whole tile costs less than reading its rows by their numbers. */
+#define MANY_ROWS 256
 
 TILE_LOOP void add_reference(const u32 *restrict packed, u64 reference, u64 step, const u16 *restrict rows,
                              size_t count, i64 *restrict out)
@@ -62,13 +41,13 @@ static const i64 *read_codes(CpuWorker *worker, const Codes *stored, const u16 *
         for (u32 i = 0; i < count; i++)
             out[i] = codes_get(&codes, tile * TILE_ROWS + (rows ? rows[i] : i));
     } else if (codes_are_narrow(&codes)) {
-        _Alignas(64) u32 values[TILE_ROWS], chosen[TILE_ROWS];
-        bool gathers = rows && count >= NEARLY_ALL_ROWS && count <= TILE_ROWS;
+        _Alignas(64) u32 values[TILE_ROWS];
+        const Selection *scanned = &worker->selection;
+        bool compacts = rows && rows == scanned->rows && count == scanned->count && count >= MANY_ROWS;
         codes_unpack_narrow_tile(&codes, tile, values);
-        if (gathers)
-            gather_stretches(values, rows, count, chosen);
-        add_reference(gathers ? chosen : values, tile_reference(&codes, tile), codes.step,
-                      gathers ? NULL : rows, count, out);
+        if (compacts)
+            selection_compact(scanned, values);
+        add_reference(values, tile_reference(&codes, tile), codes.step, compacts ? NULL : rows, count, out);
     } else {
         decode_encoded(&codes, tile, rows, count, out);
     }

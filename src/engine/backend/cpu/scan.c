@@ -1,7 +1,5 @@
 #include "engine/backend/cpu/scan.h"
 
-#include <pthread.h>
-
 #include "common/plane/vector.h"
 #include "engine/backend/cpu/decode.h"
 
@@ -217,37 +215,12 @@ static u32 filter_mask(CpuWorker *worker, TileMask *mask)
     return mask_count(mask);
 }
 
-typedef u16 EightRows __attribute__((vector_size(16), aligned(2), may_alias));
-static EightRows set_bits_of[256];
-
-static void tabulate_set_bits(void)
+static void select_rows(Selection *selection, TileMask *mask, u32 count, u16 *rows)
 {
-    for (u32 byte = 0; byte < 256; byte++)
-        for (u32 bits = byte, found = 0; bits; bits &= bits - 1)
-            set_bits_of[byte][found++] = __builtin_ctz(bits);
-}
-
-TILE_LOOP void list_rows(TileMask *mask, u32 count, u16 *rows)
-{
-    static pthread_once_t tabulated = PTHREAD_ONCE_INIT;
-    pthread_once(&tabulated, tabulate_set_bits);
     transpose(mask->lanes);
-    const u16 *end = rows + count;
-    for (u16 first = 0; rows < end; first += TILE_LANES) {
-        u32 word = mask->lanes[first / TILE_LANES];
-        if (word == ~0U) {
-            for (u16 lane = 0; lane < TILE_LANES; lane++)
-                rows[lane] = first + lane;
-            rows += TILE_LANES;
-            continue;
-        }
-#pragma GCC unroll 4
-        for (u16 lane = 0; lane < TILE_LANES; lane += 8) {
-            u8 byte = word >> lane;
-            *(EightRows *)rows = set_bits_of[byte] + (u16)(first + lane);
-            rows += __builtin_popcount(byte);
-        }
-    }
+    memcpy(selection->bits, mask->lanes, sizeof selection->bits);
+    selection->count = count;
+    selection_list(selection, rows);
 }
 
 /* `rows` is NULL for the tile's first `count`; `kept` may be `rows`. */
@@ -333,7 +306,7 @@ u32 scan_tile(CpuWorker *worker, const u16 **rows)
 {
     const Pass *pass = worker->pass;
     const u32 *visible = pass->placed->masks[worker->tile.segment];
-    *rows = NULL;
+    *rows = worker->selection.rows = NULL;
     if (!visible && pass->filter_count == 0)
         return worker->tile.rows;
     if (skips_segment(worker))
@@ -355,7 +328,7 @@ u32 scan_tile(CpuWorker *worker, const u16 **rows)
     }
     u16 *kept = SCRATCH(worker, u16, count);
     if (count && count < worker->tile.rows) {
-        list_rows(&mask, count, kept);
+        select_rows(&worker->selection, &mask, count, kept);
         *rows = kept;
     }
     for (const ScanFilter *filter = pass->filters; filter < pass->filters + pass->filter_count; filter++) {

@@ -2,6 +2,7 @@
 #ifndef STRATA_ENGINE_BACKEND_CPU_WORKER_H
 #define STRATA_ENGINE_BACKEND_CPU_WORKER_H
 
+#include "engine/backend/cpu/selection.h"
 #include "engine/ir/pass.h"
 
 typedef struct ScratchBlock ScratchBlock;
@@ -19,7 +20,8 @@ typedef struct CpuWorker {
     TileRef tile;
     u32 judged_segment; /* plus one: the last for which `skips_segment` was found */
     bool skips_segment;
-    u64 first_row; /* of the tile, in a pass that scans no table */
+    Selection selection; /* of the tile's rows, by its scan; later filters may have dropped more */
+    u64 first_row;       /* of the tile, in a pass that scans no table */
     u64 grouped;
     u64 refined;
     EntrySupply supply;
