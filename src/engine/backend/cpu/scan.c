@@ -10,9 +10,7 @@ typedef i32 SignedWords __attribute__((vector_size(32)));
 #define FEW_ROWS 48
 #define FEWEST_ROWS_BY_RUNS 16
 #define FEWEST_ROWS_BY_TILE 400 /* from which a bitmap is asked about every row, with vector instructions */
-#define MOST_KEYS_TO_SKIP_BY                                                                                 \
-    (1 << 17) /* looking through more of a bitmap would cost as much as some tiles                           \
-               */
+#define MOST_KEYS_TO_SKIP_BY (1 << 17) /* a longer search of a bitmap costs as much as some tiles */
 #define SIGN_BIT 0x80000000U
 
 /* A tile's rows as a plane of width 1. */
@@ -285,8 +283,7 @@ static bool bitmap_misses_range(const ScanFilter *filter, CodeRange range)
     return true;
 }
 
-/* Facts that arrive in the order of a join's key, such as a date, mostly lie where the other side has none.
- */
+/* Rows that arrive in the order of a join's key, such as a date, often lie where the other side has none. */
 static bool skips_segment(CpuWorker *worker)
 {
     const Pass *pass = worker->pass;

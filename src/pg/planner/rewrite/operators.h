@@ -12,6 +12,7 @@ Tree *tree_evaluating(Tree *input, List *exprs);
 
 /* Charges a new window for its array_agg calls, which bring each row's whole frame to a lookup. */
 void tree_consume_arrays(Tree *window);
+
 Tree *tree_project(PlannerInfo *root, Relids relids, Tree *input, List *columns, bool shared);
 
 /* Builds on whichever side is cheaper. The result may be a floating filter over the join. */

@@ -30,8 +30,8 @@
 #define STAGE_NS 20000.0
 #define SORTING_NS 40.0
 #define RANKING_NS 200.0 /* of a string, for min and max */
+#define READING_NS 12.0  /* a string or a document, for a pattern or a path */
 #define COLLATING_NS 500.0
-#define READING_NS 12.0 /* a string or a document, for a pattern or a path */
 #define SEARCHING_NS 30.0
 #define LOOKUP_NS 400.0     /* to collect a set of operands, send it, and find its answer again */
 #define BLOCK_BYTES 8192.0  /* of compressed text and its offsets; each takes a nanosecond */
