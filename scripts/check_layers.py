@@ -30,13 +30,13 @@ EXTENSION = [
 ENGINE = [
     *COMMON,
     "cuda",
-    *under("engine", "runtime cache ir backend/cpu backend/gpu bind approx"),
+    *under("engine", "runtime cache ir backend/cpu backend/gpu/codegen backend/gpu bind approx"),
     *under("engine/ops", "scan sink group sort join function window pipeline"),
     *under("engine", "schedule output stage server"),
 ]
 ARROW_PROGRAM = [*COMMON, "src/arrow_io"]
 # Only the server chooses a back end. Everything else knows runtime/device.h.
-BACK_ENDS = under("engine/backend", "cpu gpu")
+BACK_ENDS = under("engine/backend", "cpu gpu/codegen gpu")
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<((?:postgres|fmgr|c)\.h)>)')
 TYPE_DEFINITION = re.compile(r"^(?:typedef )?(?:struct|union|enum) (\w+) [{:]", re.MULTILINE)
 
@@ -53,7 +53,7 @@ def included_folder(name: str) -> str:
 
 
 def may_include(folder: str, used: str) -> bool:
-    if used in BACK_ENDS and folder not in (used, "src/engine/server"):
+    if used in BACK_ENDS and folder not in (used, str(Path(used).parent), "src/engine/server"):
         return False
     return any(
         folder in line and used in line[: line.index(folder) + 1]

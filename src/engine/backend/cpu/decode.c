@@ -42,7 +42,7 @@ static const i64 *read_codes(CpuWorker *worker, const Codes *stored, const u16 *
             out[i] = codes_get(&codes, tile * TILE_ROWS + (rows ? rows[i] : i));
     } else if (codes_are_narrow(&codes)) {
         _Alignas(64) u32 values[TILE_ROWS];
-        const Selection *scanned = &worker->selection;
+        const TileSelection *scanned = &worker->selection;
         bool compacts = rows && rows == scanned->rows && count == scanned->count && count >= MANY_ROWS;
         codes_unpack_narrow_tile(&codes, tile, values);
         if (compacts)

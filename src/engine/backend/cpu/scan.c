@@ -213,7 +213,7 @@ static u32 filter_mask(CpuWorker *worker, TileMask *mask)
     return mask_count(mask);
 }
 
-static void select_rows(Selection *selection, TileMask *mask, u32 count, u16 *rows)
+static void select_rows(TileSelection *selection, TileMask *mask, u32 count, u16 *rows)
 {
     transpose(mask->lanes);
     memcpy(selection->bits, mask->lanes, sizeof selection->bits);

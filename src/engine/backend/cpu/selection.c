@@ -26,7 +26,7 @@ TILE_LOOP void list_set_bits(const u8 *restrict bits, u16 *rows, u32 count)
         }
 }
 
-void selection_list(Selection *selection, u16 *rows)
+void selection_list(TileSelection *selection, u16 *rows)
 {
     list_set_bits(selection->bits, rows, selection->count);
     selection->rows = rows;
@@ -49,7 +49,7 @@ TILE_LOOP void compact(const u8 *restrict bits, u32 *values)
     }
 }
 
-void selection_compact(const Selection *selection, u32 *values)
+void selection_compact(const TileSelection *selection, u32 *values)
 {
     compact(selection->bits, values);
 }

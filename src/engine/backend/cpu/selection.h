@@ -4,16 +4,16 @@
 
 #include "common/plane/plane.h"
 
-typedef struct Selection {
+typedef struct TileSelection {
     u8 bits[TILE_ROWS / 8]; /* in the rows' order */
     u32 count;
     const u16 *rows;
-} Selection;
+} TileSelection;
 
 /* Lists the set bits in `rows`, which needs room for eight more. */
-void selection_list(Selection *selection, u16 *rows);
+void selection_list(TileSelection *selection, u16 *rows);
 
 /* Moves the selected ones of a tile's values to its start. */
-void selection_compact(const Selection *selection, u32 *values);
+void selection_compact(const TileSelection *selection, u32 *values);
 
 #endif

@@ -20,8 +20,8 @@ typedef struct CpuWorker {
     TileRef tile;
     u32 judged_segment; /* plus one: the last for which `skips_segment` was found */
     bool skips_segment;
-    Selection selection; /* of the tile's rows, by its scan; later filters may have dropped more */
-    u64 first_row;       /* of the tile, in a pass that scans no table */
+    TileSelection selection; /* of the tile's rows, by its scan; later filters may have dropped more */
+    u64 first_row;           /* of the tile, in a pass that scans no table */
     u64 grouped;
     u64 refined;
     EntrySupply supply;

@@ -3,7 +3,7 @@
 #define STRATA_ENGINE_BACKEND_GPU_KERNELS_H
 
 #include "engine/backend/gpu/card.h"
-#include "engine/backend/gpu/generate.h"
+#include "engine/backend/gpu/codegen/generate.h"
 
 typedef struct Kernel {
     CUfunction function;

@@ -1,6 +1,6 @@
 #include "engine/backend/gpu/launch.h"
 
-#include "engine/backend/gpu/assemble.h"
+#include "engine/backend/gpu/codegen/assemble.h"
 #include "engine/backend/gpu/constants.h"
 #include "engine/backend/gpu/copies.h"
 #include "engine/backend/gpu/kernels.h"

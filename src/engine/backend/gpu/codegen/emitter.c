@@ -1,4 +1,4 @@
-#include "engine/backend/gpu/emitter.h"
+#include "engine/backend/gpu/codegen/emitter.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
  * Writes a pass as one CUDA kernel. The source holds only the pass's shape: constants, addresses and sizes
  * are words of the kernel's argument, so a shape compiles once and no user's value becomes source.
  */
-#ifndef STRATA_ENGINE_BACKEND_GPU_GENERATE_H
-#define STRATA_ENGINE_BACKEND_GPU_GENERATE_H
+#ifndef STRATA_ENGINE_BACKEND_GPU_CODEGEN_GENERATE_H
+#define STRATA_ENGINE_BACKEND_GPU_CODEGEN_GENERATE_H
 
 #include "engine/ir/pass.h"
 

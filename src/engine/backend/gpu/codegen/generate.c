@@ -1,5 +1,5 @@
 /* A kernel's frame: its loop over tiles or rows, and its scan filters. */
-#include "engine/backend/gpu/emitter.h"
+#include "engine/backend/gpu/codegen/emitter.h"
 
 #define BLOCK_THREADS 256
 

@@ -1,6 +1,6 @@
 /* Instructions first name values by number. Slots are given out last, when every value's lifetime
  * is known. */
-#include "engine/backend/gpu/assemble.h"
+#include "engine/backend/gpu/codegen/assemble.h"
 
 #include <limits.h>
 

@@ -1,8 +1,8 @@
 /* What the parts of the kernel generator share: the text, the argument's words, and which values exist. */
-#ifndef STRATA_ENGINE_BACKEND_GPU_EMITTER_H
-#define STRATA_ENGINE_BACKEND_GPU_EMITTER_H
+#ifndef STRATA_ENGINE_BACKEND_GPU_CODEGEN_EMITTER_H
+#define STRATA_ENGINE_BACKEND_GPU_CODEGEN_EMITTER_H
 
-#include "engine/backend/gpu/generate.h"
+#include "engine/backend/gpu/codegen/generate.h"
 
 typedef enum GroupTier {
     TIER_NONE,

@@ -1,6 +1,6 @@
 /* Writes a pass as instructions for the generic kernel. */
-#ifndef STRATA_ENGINE_BACKEND_GPU_ASSEMBLE_H
-#define STRATA_ENGINE_BACKEND_GPU_ASSEMBLE_H
+#ifndef STRATA_ENGINE_BACKEND_GPU_CODEGEN_ASSEMBLE_H
+#define STRATA_ENGINE_BACKEND_GPU_CODEGEN_ASSEMBLE_H
 
 #include "cuda/generic.h"
 #include "engine/ir/pass.h"

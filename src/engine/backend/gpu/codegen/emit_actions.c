@@ -1,6 +1,6 @@
 /* A row's actions. Each value is computed where it is first needed, and only for lanes that are
  * still live. */
-#include "engine/backend/gpu/emitter.h"
+#include "engine/backend/gpu/codegen/emitter.h"
 
 /* Opens a block in which the two values exist. */
 static void open_live_block(Emitter *emitter, const Node *first, const Node *second)

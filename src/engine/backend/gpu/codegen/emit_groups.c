@@ -1,7 +1,7 @@
 /* Chooses where a kernel accumulates its groups (see cuda/groups.cuh), and writes that. */
 #include <limits.h>
 
-#include "engine/backend/gpu/emitter.h"
+#include "engine/backend/gpu/codegen/emitter.h"
 
 #define PRIVATE_BLOCK_THREADS 128
 #define PRIVATE_BYTES_PER_THREAD 384 /* a block has 48 KB */
