@@ -33,6 +33,7 @@ def outcome(session, query):
     "query",
     [
         "SELECT g, {1} FROM {0} GROUP BY g HAVING max(id) > 2998 ORDER BY 1",
+        "SELECT g, {1} FROM {0} GROUP BY g ORDER BY max(id) DESC LIMIT 1",
         "SELECT g, {1} FROM {0} GROUP BY ROLLUP (g) HAVING max(id) = 2999",
         "SELECT s.* FROM (SELECT g, max(id) AS top, {1} FROM {0} GROUP BY g) s JOIN {0} u ON top = u.id + 2999",
         "SELECT count(*) FROM (SELECT g, {1} FROM {0} GROUP BY g ORDER BY max(id) DESC LIMIT 1) s (g, a) "
@@ -58,3 +59,24 @@ def test_a_frame_that_no_function_heeds(session, key, harmless, failing):
         assert outcome(session, query.format("strata", offset)) == outcome(
             session, query.format("heap", offset)
         )
+
+
+@pytest.mark.parametrize(
+    ("value", "sqlstate"),
+    [
+        ("(1 / (id - {0}))::text", "22012"),
+        ("to_jsonb(1 / (id - {0}))", "22012"),
+        ("'n' || CASE WHEN g < 9 THEN (1 / (id - {0}))::text END", "22012"),
+        ("substr(t, 1, abs(id - {0}) - 1)", "22011"),
+        ("replace('[' || id || ']', '[{0}]', '[')::jsonb", "22P02"),
+    ],
+)
+def test_a_string_of_a_row_past_the_limit(session, value, sqlstate):
+    query = (
+        "SELECT {} FROM (SELECT id, g, t, count(*) AS n FROM {} GROUP BY 1, 2, 3) s ORDER BY n + id LIMIT 3"
+    )
+    harmless = value.format(9999)
+    assert session.rows(query.format(harmless, "strata")) == session.rows(query.format(harmless, "heap"))
+    assert engine_ran(session, query.format(harmless, "strata"))
+    for am in ("heap", "strata"):
+        assert outcome(session, query.format(value.format(2000), am)) == sqlstate

@@ -1,5 +1,6 @@
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/pathnode.h"
@@ -238,6 +239,41 @@ static bool runs_raising_init_plan(Node *node, void *root)
 bool value_may_raise(const PlannerInfo *root, Node *expr)
 {
     return expr_may_raise(expr) || runs_raising_init_plan(expr, (void *)root);
+}
+
+static bool is_plain_text_function(Oid function, List *arguments)
+{
+    static const Oid plain[] = {F_TEXTCAT,    F_LOWER_TEXT, F_UPPER_TEXT,  F_INITCAP,  F_BTRIM_TEXT,
+                                F_LTRIM_TEXT, F_RTRIM_TEXT, F_TEXT_BPCHAR, F_LEFT,     F_RIGHT,
+                                F_REPLACE,    F_MD5_TEXT,   F_CONCAT,      F_CONCAT_WS};
+    for (Size i = 0; i < lengthof(plain); i++)
+        if (function == plain[i])
+            return true;
+    Datum length;
+    return (function == F_SUBSTR_TEXT_INT4_INT4 || function == F_SUBSTRING_TEXT_INT4_INT4) &&
+           constant_datum(lthird(arguments), &length) && DatumGetInt32(length) >= 0;
+}
+
+bool text_may_raise(const PlannerInfo *root, Node *expr)
+{
+    List *arguments;
+    expr = strip_relabel(expr);
+    if (IsA(expr, FuncExpr) && is_plain_text_function(((FuncExpr *)expr)->funcid, ((FuncExpr *)expr)->args))
+        arguments = ((FuncExpr *)expr)->args;
+    else if (IsA(expr, OpExpr) &&
+             is_plain_text_function(get_opcode(((OpExpr *)expr)->opno), ((OpExpr *)expr)->args))
+        arguments = ((OpExpr *)expr)->args;
+    else if (IsA(expr, CoerceViaIO) && exprType(expr) == TEXTOID)
+        arguments = list_make1(((CoerceViaIO *)expr)->arg);
+    else if (IsA(expr, CoalesceExpr))
+        arguments = ((CoalesceExpr *)expr)->args;
+    else
+        return value_may_raise(root, expr);
+    ListCell *cell;
+    foreach (cell, arguments)
+        if (text_may_raise(root, lfirst(cell)))
+            return true;
+    return false;
 }
 
 bool expr_runs_raising_code(const PlannerInfo *root, Node *expr)

@@ -13,6 +13,10 @@ bool expr_may_raise(Node *expr);
 /* Likewise, with the InitPlans that it may be the first to run. */
 bool value_may_raise(const PlannerInfo *root, Node *expr);
 
+/* The same, but that joining, cutting and printing values count as harmless, since strings are costly to
+ * make. */
+bool text_may_raise(const PlannerInfo *root, Node *expr);
+
 /* Is it sure that no feed, InitPlan or parameter of the tree raises an error or has an effect? */
 bool tree_is_safe_to_speculate(const Tree *tree);
 

@@ -134,6 +134,13 @@ static bool is_beyond_indexes(Node *key, PlannerInfo *root)
     return reads_beyond_tables(key, root) || (columns && contain_mutable_functions(key));
 }
 
+static bool can_show_error(PlannerInfo *root, Node *expr)
+{
+    return IsA(expr, Aggref)                             ? false
+           : value_type_of(exprType(expr)) == TYPE_BYTES ? text_may_raise(root, expr)
+                                                         : value_may_raise(root, expr);
+}
+
 /* PostgreSQL finishes such an order, and must see every row to raise the errors of its later keys. */
 static bool leaves_raising_key(PlannerInfo *root, const Ordering *ordering)
 {
@@ -142,7 +149,7 @@ static bool leaves_raising_key(PlannerInfo *root, const Ordering *ordering)
     ListCell *cell;
     for_each_from (cell, root->parse->sortClause, list_length(ordering->clauses)) {
         Node *key = get_sortgroupclause_expr(lfirst(cell), root->processed_tlist);
-        if (!IsA(key, Aggref) && value_type_of(exprType(key)) != TYPE_BYTES && value_may_raise(root, key))
+        if (can_show_error(root, key))
             return true;
     }
     return false;
@@ -272,8 +279,7 @@ static List *computed_for_every_row(PlannerInfo *root, const Ordering *ordering)
                                                               : NIL) {
         Node *expr = lfirst(cell);
         if (list_member(ordering->exprs, expr) ||
-            (!IsA(expr, Aggref) && value_type_of(exprType(expr)) != TYPE_BYTES &&
-             value_may_raise(root, expr) && !contain_subplans(expr) && clause_obstacle(root, expr) == NULL))
+            (can_show_error(root, expr) && !contain_subplans(expr) && clause_obstacle(root, expr) == NULL))
             exprs = lappend(exprs, expr);
     }
     return list_concat(exprs, ordering->exprs);
