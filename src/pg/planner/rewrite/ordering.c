@@ -136,9 +136,7 @@ static bool is_beyond_indexes(Node *key, PlannerInfo *root)
 
 static bool can_show_error(PlannerInfo *root, Node *expr)
 {
-    return IsA(expr, Aggref)                             ? false
-           : value_type_of(exprType(expr)) == TYPE_BYTES ? text_may_raise(root, expr)
-                                                         : value_may_raise(root, expr);
+    return !IsA(expr, Aggref) && text_may_raise(root, expr);
 }
 
 /* PostgreSQL finishes such an order, and must see every row to raise the errors of its later keys. */
