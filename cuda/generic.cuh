@@ -1,6 +1,9 @@
 /*
  * One kernel that interprets any pass, so that a query need not wait for the compiler. A warp goes through
  * the instructions together, and each lane keeps its row's values in local memory.
+ *
+ * The includer defines GENERIC_HAS_TEXT. Without the operations on text, it compiles in under a third of the
+ * time.
  */
 #ifndef STRATA_CUDA_GENERIC_CUH
 #define STRATA_CUDA_GENERIC_CUH
@@ -47,14 +50,15 @@ struct Slots {
     }
 };
 
-/* Kept apart from the loop, which would otherwise need as many registers as the largest of them. */
-static __noinline__ void operate_on_text(Instruction at, Slots &slots, u64 *rooms)
-{
-    switch (at.code) {
 #define OPERATE(name, R, A, B, C, definition)                                                                \
     case DO_##name:                                                                                          \
         slots.set##R(at.to, op_##name(slots.get##A(at.a), slots.get##B(at.b), slots.get##C(at.c)));          \
         break;
+
+/* Kept apart from the loop, which would otherwise need as many registers as the largest of them. */
+static __noinline__ void operate_on_text(Instruction at, Slots &slots, u64 *rooms)
+{
+    switch (at.code) {
 #define OPERATE_IN_ROOM(name, R, A, B, C, definition)                                                        \
     case DO_##name:                                                                                          \
         slots.set##R(at.to, op_##name(slots.get##A(at.a), slots.get##B(at.b), slots.get##C(at.c),            \
@@ -211,7 +215,8 @@ struct Interpreter {
         case DO_ACCUMULATE:
             return accumulate(at.number, (AccumulatorKind)at.detail, slots.getN(at.a));
         default:
-            return operate_on_text(at, slots, rooms);
+            if (GENERIC_HAS_TEXT)
+                operate_on_text(at, slots, rooms);
         }
     }
 

@@ -95,6 +95,20 @@ def test_a_new_shape_is_interpreted_on_the_gpu_until_it_is_compiled(server):
     wait_until(lambda: interpreted() == 0)
 
 
+def test_prewarming_compiles_what_a_first_query_needs(server):
+    shutil.rmtree(server.kernels, ignore_errors=True)
+    server.restart()
+    server.db.execute("SELECT strata.prewarm('sales')")
+    primitives = len(
+        re.findall(r"X\([A-Z]", (ROOT / "src/engine/backend/gpu/primitive_kernels.h").read_text())
+    )
+    wait_until(lambda: status(server.db, "compiles") >= primitives + 2)
+    on_text = "SELECT count(*) FROM sales WHERE id::text LIKE '%12%'"
+    for query in (TOTALS, on_text):
+        assert server.db.rows(query) == without_engine(server.db, query)
+    assert status(server.db, "gpu_queries") >= 2 and status(server.db, "cpu_queries") == 0
+
+
 def test_host_memory_cannot_be_pinned(server):
     """Only columns that do not fit the GPU's budget are pinned."""
     server.db.execute("ALTER SYSTEM SET strata.gpu_memory = '1MB'")

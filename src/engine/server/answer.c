@@ -59,6 +59,7 @@ static void choose_device(Query *query, Attempt attempt)
     } else {
         query->budget.has_alternative = true;
         gpu_attach(query, gpu);
+        gpu_start_shared_kernels(query);
     }
 }
 

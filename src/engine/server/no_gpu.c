@@ -19,6 +19,10 @@ void gpu_detach(Query *query)
 {
 }
 
+void gpu_start_shared_kernels(Query *query)
+{
+}
+
 bool gpu_needs_restart(void)
 {
     return false;

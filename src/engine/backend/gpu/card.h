@@ -19,6 +19,7 @@ typedef struct Card {
     Pinner pinner;
     _Atomic CardState state;
     _Atomic u64 compiles;
+    _Atomic bool has_started_shared_kernels;
 
     /* Written while the state is CARD_STARTING, by the thread that starts it. */
     u32 ordinal;

@@ -1,5 +1,7 @@
 #include "engine/backend/gpu/gpu.h"
 
+#include <stdatomic.h>
+
 #include "engine/backend/gpu/columns.h"
 #include "engine/backend/gpu/constants.h"
 #include "engine/backend/gpu/copies.h"
@@ -20,7 +22,7 @@ static char *gpu_result_buffer(const Query *query)
 static void gpu_prepare(Device *device, Query *query, const Pass *pass)
 {
     if (!pass) {
-        primitives_prepare((Card *)device, query);
+        primitives_prepare((Card *)device, query, kernel_prepare);
     } else if (pass->node_count <= MAX_KERNEL_NODES && !query->request->header.only_interprets) {
         KernelSource source = kernel_describe(pass);
         kernel_prepare((Card *)device, query, &source);
@@ -78,6 +80,16 @@ void gpu_attach(Query *query, Device *gpu)
 {
     query->device = gpu;
     stream_open(query);
+}
+
+void gpu_start_shared_kernels(Query *query)
+{
+    Card *card = query_card(query);
+    if (card->has_started_shared_kernels || atomic_exchange(&card->has_started_shared_kernels, true))
+        return;
+    generic_kernel_start(query, false);
+    primitives_prepare(card, query, kernel_start);
+    generic_kernel_start(query, true);
 }
 
 void gpu_detach(Query *query)

@@ -14,6 +14,9 @@ Device *gpu_open(const QueryHeader *header, double wait_ms, const char **problem
 void gpu_attach(Query *query, Device *gpu);
 void gpu_detach(Query *query);
 
+/* The first call has the kernels that serve any query compiled, in the background. The query is attached. */
+void gpu_start_shared_kernels(Query *query);
+
 /* The card has failed, or another is wanted. Only a new process can use a GPU again. */
 bool gpu_needs_restart(void);
 

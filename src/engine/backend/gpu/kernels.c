@@ -2,6 +2,7 @@
 
 #include <semaphore.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -141,6 +142,32 @@ static CachedKernel *find_or_add(Card *card, Query *query, const KernelSource *s
     memcpy(cached->source, text, strlen(text));
     cache_publish(&cached->entry);
     return cached;
+}
+
+/* No query may ever ask for it. One that does tries again. */
+static void log_failure(CachedKernel *cached)
+{
+    if (!claim(cached, KERNEL_FAILED))
+        return;
+    fprintf(stderr, "strata-engine: could not prepare a kernel: %s\n", cached->problem.text);
+    cached->state = KERNEL_ABSENT;
+}
+
+static void *compile_unasked(void *held)
+{
+    CachedKernel *cached = held;
+    cache_hold(&cached->entry);
+    compile_in_background(cached);
+    log_failure(cached);
+    cache_release(cached);
+    return NULL;
+}
+
+void kernel_start(Card *card, Query *query, const KernelSource *source)
+{
+    CachedKernel *cached = find_or_add(card, query, source);
+    start_unless_busy(cached, compile_unasked);
+    log_failure(cached);
 }
 
 /* The compiler would slow down a query that is on the CPU meanwhile, so it starts when that has ended. */

@@ -16,6 +16,9 @@ Kernel kernel_get(Query *query, const KernelSource *source);
 /* Never waits. If it is not ready, it starts to compile, unless the compilers are far behind. */
 bool kernel_try(Query *query, const KernelSource *source, Kernel *kernel);
 
+/* Has it compiled now, in the background, unless the compilers are far behind. */
+void kernel_start(Card *card, Query *query, const KernelSource *source);
+
 /* Has it compiled soon, unless the compilers are far behind. */
 void kernel_prepare(Card *card, Query *query, const KernelSource *source);
 

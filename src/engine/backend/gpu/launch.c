@@ -104,6 +104,19 @@ static void *place_assembly(Query *query, const Assembly *assembly, GenericLaunc
     return memory;
 }
 
+static KernelSource generic_source(bool has_text)
+{
+    return kernel_of_text(has_text ? "#define GENERIC_HAS_TEXT true\n#include \"cuda/generic.cuh\"\n"
+                                   : "#define GENERIC_HAS_TEXT false\n#include \"cuda/generic.cuh\"\n",
+                          GENERIC_THREADS);
+}
+
+void generic_kernel_start(Query *query, bool has_text)
+{
+    KernelSource source = generic_source(has_text);
+    kernel_start(query_card(query), query, &source);
+}
+
 /* False if the pass is too large for the generic kernel, or that is not compiled yet. */
 static bool interpret(const Pass *pass, Outcome *outcome)
 {
@@ -111,7 +124,7 @@ static bool interpret(const Pass *pass, Outcome *outcome)
     Assembly assembly;
     if (!pass_assemble(pass, &assembly))
         return false;
-    KernelSource source = kernel_of_text("#include \"cuda/generic.cuh\"\n", GENERIC_THREADS);
+    KernelSource source = generic_source(assembly.has_text);
     Kernel kernel;
     if (query->budget.may_wait_for_compiler)
         kernel = kernel_get(query, &source);

@@ -8,4 +8,7 @@
 void gpu_run(Query *query, const Pass *pass, Outcome *outcome);
 u64 gpu_spare_entries(const Query *query);
 
+/* As kernel_start, for one of the generic kernel's two forms. */
+void generic_kernel_start(Query *query, bool has_text);
+
 #endif

@@ -12,11 +12,11 @@ static KernelSource source_of(Primitive primitive)
     return kernel_of_text(texts[primitive], PRIMITIVE_THREADS);
 }
 
-void primitives_prepare(Card *card, Query *query)
+void primitives_prepare(Card *card, Query *query, KernelPreparer prepare)
 {
     for (Primitive primitive = 0; primitive < PRIMITIVE_COUNT; primitive++) {
         KernelSource source = source_of(primitive);
-        kernel_prepare(card, query, &source);
+        prepare(card, query, &source);
     }
 }
 

@@ -23,8 +23,9 @@ typedef enum Primitive {
     PRIMITIVES(PRIMITIVE_NAME) PRIMITIVE_COUNT
 } Primitive;
 
-/* Has them all compiled soon. */
-void primitives_prepare(Card *card, Query *query);
+/* Hands them all to kernel_start or kernel_prepare. */
+typedef void (*KernelPreparer)(Card *card, Query *query, const KernelSource *source);
+void primitives_prepare(Card *card, Query *query, KernelPreparer prepare);
 
 Kernel primitive_kernel(Query *query, Primitive primitive);
 u64 primitive_resident_blocks(const Query *query, Kernel kernel);

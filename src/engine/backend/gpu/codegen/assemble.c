@@ -51,6 +51,12 @@ static short define(Assembler *assembler, const Node *node)
     return value;
 }
 
+static bool is_on_text(Op op)
+{
+#define OR_IS(name, R, A, B, C, definition) || op == OP_##name
+    return false TEXT_OPERATIONS(OR_IS) TRANSIENT_OPERATIONS(OR_IS);
+}
+
 /* Computes the node, unless that has been done. */
 static short operand(Assembler *assembler, const Node *node)
 {
@@ -60,6 +66,7 @@ static short operand(Assembler *assembler, const Node *node)
         return assembler->operands[node->number] = add_constant(assembler, node->value);
     Instruction instruction = {node->op == OP_ROW ? DO_ROW : node->op, .number = assembler->room_words};
     assembler->room_words += node->room_words;
+    assembler->out->has_text |= is_on_text(node->op);
     instruction.a = operand(assembler, node->args[0]);
     instruction.b = operand(assembler, node->args[1]);
     instruction.c = operand(assembler, node->args[2]);

@@ -13,6 +13,7 @@ typedef struct Assembly {
     u8 *accumulator_kinds;
     u32 instruction_count;
     u32 constant_count;
+    bool has_text; /* any of TEXT_OPERATIONS or TRANSIENT_OPERATIONS */
 } Assembly;
 
 /* The pass is numbered, and its uniform nodes and its readers are set. False if it is too large for that
