@@ -4,6 +4,7 @@
 #include <bit>
 
 #include <arrow/array.h>
+#include <arrow/util/binary_view_util.h>
 #include <arrow/util/decimal.h>
 #include <arrow/util/float16.h>
 
@@ -79,6 +80,14 @@ template <typename View> static void put_bytes(Writer &body, const Selection &ro
 template <typename Array> static void put_views(Writer &body, const Selection &rows)
 {
     put_bytes(body, rows, [&](int64_t row) { return static_cast<const Array &>(rows.array).GetView(row); });
+}
+
+/* The array's own GetView is a call into the library. */
+template <> void put_views<arrow::BinaryViewArray>(Writer &body, const Selection &rows)
+{
+    const auto *views = static_cast<const arrow::BinaryViewArray &>(rows.array).raw_values();
+    const auto *buffers = rows.array.data()->buffers.data() + 2;
+    put_bytes(body, rows, [=](int64_t row) { return arrow::util::FromBinaryView(views[row], buffers); });
 }
 
 template <typename Array> static void put_strings(Writer &body, const Selection &rows)

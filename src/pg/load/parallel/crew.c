@@ -1,6 +1,7 @@
 /* Without workers nothing is shared, and the backend does not enter parallel mode. */
 #include "postgres.h"
 
+#include <malloc.h>
 #include <sched.h>
 
 #include "access/xact.h"
@@ -16,6 +17,8 @@
 
 #define SHARED_KEY MAX_CREW_PARTS
 #define REPORT_INTERVAL_MS 100
+#define LARGEST_KEPT_BLOCK (32 << 20) /* the most that malloc allows */
+#define MOST_KEPT_BYTES (256 << 20)
 
 typedef struct CrewShared {
     pg_atomic_uint64 rows;
@@ -147,8 +150,20 @@ uint64 crew_end(Crew *crew)
     return rows;
 }
 
+/*
+ * Each segment then takes what the last one freed, without fresh pages. The leader does without, since
+ * malloc's own tuning cannot be turned on again.
+ */
+static void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, MOST_KEPT_BYTES);
+}
+
 Crew *crew_join(dsm_segment *segment, shm_toc *contents)
 {
+    keep_freed_memory();
+
     Crew *crew = palloc0(sizeof *crew);
     crew->member = ParallelWorkerNumber + 1;
     crew->shared = shm_toc_lookup(contents, SHARED_KEY, false);
