@@ -19,7 +19,7 @@
 
 .PHONY: demo psql bench bench-dashboard bench-integers bench-latency bench-transactions bench-bulk \
 	bench-encodings bench-bounds bench-memory bench-clients bench-growth bench-tpcds bench-windows \
-	bench-weblog bench-product bench-cliffs bench-load bench-live bench-first-run
+	bench-weblog bench-product bench-cliffs bench-load bench-live bench-first-run bench-overload
 
 option = $(if $($(2)),--$(1)='$($(2))')
 switch = $(if $(filter-out 0,$($(2))),--$(1))
@@ -75,6 +75,9 @@ bench-first-run: ready
 
 bench-clients: ready
 	@scripts/python bench -m bench.clients $(BENCH_OPTIONS) $(call option,scale,SF)
+
+bench-overload: ready
+	@scripts/python bench -m bench.overload $(BENCH_OPTIONS)
 
 bench-growth: ready
 	@scripts/python bench -m bench.growth $(BENCH_OPTIONS)

@@ -3,10 +3,12 @@
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import psycopg
 import pytest
+from engine_probes import status
 from storing import digest, fill
 
 from scripts.pgcluster import wait_until
@@ -210,6 +212,24 @@ def test_short_queries_pass_the_queue_and_a_wait_can_be_cancelled(within, data):
             hog.cancel()
         assert isinstance(runaway.exception(), psycopg.errors.QueryCanceled)
     assert session.rows(heavy) == expected
+
+
+def test_a_crowd_loads_each_column_once(within, data):
+    session = within("cpu", host_memory=128)
+    query = MANY_GROUPS.format(t="facts")
+    session.execute(query)  # for the masks, which are not evicted
+
+    def chunks_loaded(clients):
+        session.execute("SELECT strata.evict('facts')")
+        before = status(session, "cache_misses")
+        with ExitStack() as stack, ThreadPoolExecutor(clients) as pool:
+            options = "-c strata.engine=cpu -c strata.fallback=off"
+            crowd = [stack.enter_context(data.connect(options=options)) for _ in range(clients)]
+            answers = list(pool.map(lambda client: client.rows(query), crowd))
+        assert answers == [session.rows(MANY_GROUPS.format(t="facts_heap"))] * clients
+        return status(session, "cache_misses") - before
+
+    assert chunks_loaded(24) == chunks_loaded(1) > 0
 
 
 @pytest.mark.parametrize("lie", ["stadistinct = 400", "stanullfrac = 0.999"])

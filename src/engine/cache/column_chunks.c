@@ -1,6 +1,7 @@
 #include "engine/cache/column_chunks.h"
 
 #include "common/rules/decimal.h"
+#include "engine/cache/claim.h"
 #include "engine/cache/read_chunks.h"
 #include "engine/runtime/clock.h"
 #include "engine/runtime/workers.h"
@@ -132,7 +133,8 @@ const ColumnChunks *column_hold(Query *query, ColumnRef ref, const ColumnView *v
     if (!required && !columns_fit(query, bytes))
         return NULL;
     query->budget.column_bytes += bytes;
-    chunks = query_find_entry(query, key);
+    Claim *claim;
+    chunks = entry_find_or_claim(query, key, &claim);
     if (chunks) {
         chunk_hits += view->segment_count;
         return chunks;
@@ -140,5 +142,6 @@ const ColumnChunks *column_hold(Query *query, ColumnRef ref, const ColumnView *v
     chunks = gather(query, key, ref, view, 0, view->segment_count);
     chunks_publish(chunks->entry.parts, FORMS * view->segment_count, column_label(query, ref), CACHE_CHUNK);
     chunks_publish(&(CacheEntry *){&chunks->entry}, 1, column_label(query, ref), CACHE_HELD_COLUMN);
+    query_drop(query, claim);
     return chunks;
 }

@@ -1,6 +1,7 @@
 #include "engine/cache/column_view.h"
 
 #include "common/rules/decimal.h"
+#include "engine/cache/claim.h"
 #include "engine/cache/column_chunks.h"
 #include "engine/cache/column_layout.h"
 #include "engine/cache/distinct_sketch.h"
@@ -243,7 +244,8 @@ const ColumnView *column_view_open(Query *query, ColumnRef ref)
 {
     ValueType type = query->program->lists[query->program->sources[ref.source].types.first + ref.index];
     Id128 key = column_key(query, ref, type);
-    ColumnView *column = query_find_entry(query, key);
+    Claim *claim;
+    ColumnView *column = entry_find_or_claim(query, key, &claim);
     if (column)
         return column;
 
@@ -268,5 +270,6 @@ const ColumnView *column_view_open(Query *query, ColumnRef ref)
     query_rewind(query, mark);
     if (chunks)
         query_own(query, cache_release, (void *)chunks);
+    query_drop(query, claim);
     return column;
 }

@@ -40,4 +40,14 @@ typedef struct Request {
     bool has_answered;       /* the backend has part of the result, so the query cannot start again */
 } Request;
 
+#define STALLED_MS 1000
+
+/* Its backend may itself be waiting for another query, so none should wait for this one. Any thread may ask.
+ */
+static inline bool request_is_stalled(const Request *request, double now)
+{
+    double asked_at = request->asked_at;
+    return asked_at != 0 && now >= asked_at + STALLED_MS;
+}
+
 #endif

@@ -5,9 +5,6 @@
 
 #include "engine/runtime/clock.h"
 
-/* A query that waits this long for its backend may be waiting for one in line, so nobody waits for it. */
-#define STALLED_MS 1000
-
 /* A query that needs no more than this share of the budget does not queue. */
 #define SHORT_SHARE 64
 
@@ -77,8 +74,7 @@ static void withdraw(void *held)
 
 static bool is_working(const Promise *promise, double now)
 {
-    double asked_at = promise->query->request->asked_at;
-    return !promise->is_waiting && (asked_at == 0 || now < asked_at + STALLED_MS);
+    return !promise->is_waiting && !request_is_stalled(promise->query->request, now);
 }
 
 /* The first in line goes on once it fits, or once nobody is left who would make room. */
