@@ -1,6 +1,5 @@
 #include "engine/backend/gpu/kernels.h"
 
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,12 +12,12 @@
 #include "engine/runtime/clock.h"
 #include "engine/runtime/workers.h"
 
-#define MAX_WAITING_COMPILES 256
+#define LONGEST_LINE 4096
 #define COMPILER_NICENESS 5
 #define READY_POLL_US 200
 
 /* A statement goes on after a program has answered: it sends the rows, or runs its next program. */
-#define PAUSE_AFTER_QUERY_US 50000
+#define PAUSE_AFTER_QUERY_MS 50
 
 typedef enum KernelState {
     KERNEL_ABSENT,
@@ -27,6 +26,14 @@ typedef enum KernelState {
     KERNEL_FAILED,
 } KernelState;
 
+/* Why a kernel is compiled. */
+typedef enum Demand {
+    DEMAND_AWAITED,   /* a query waits for it, so it goes first */
+    DEMAND_SOON,      /* a query goes on without it */
+    DEMAND_NEXT_TIME, /* a query has just done without it, on the CPU */
+    DEMAND_SHARED,    /* any query may need it */
+} Demand;
+
 typedef struct CachedKernel {
     CacheEntry entry;
     _Atomic KernelState state;
@@ -34,12 +41,17 @@ typedef struct CachedKernel {
     Kernel kernel;
     CUmodule module;
     Problem problem;
+    Demand demand;
+    double queued_at;
+    TAILQ_ENTRY(CachedKernel) link;
     u32 block_threads;
     char source[];
 } CachedKernel;
 
-static _Atomic u32 waiting_compiles;
-static sem_t free_compilers;
+static pthread_mutex_t line_lock = PTHREAD_MUTEX_INITIALIZER;
+static TAILQ_HEAD(, CachedKernel) line = TAILQ_HEAD_INITIALIZER(line); /* it holds them */
+static _Atomic u32 line_length;
+static u32 compilers;
 
 static void unload(CacheEntry *entry)
 {
@@ -65,66 +77,91 @@ static void load(CachedKernel *cached, void *code)
     cached->state = loaded ? KERNEL_READY : KERNEL_FAILED;
 }
 
-static void count_compilers(void)
-{
-    sem_init(&free_compilers, 0, MAX(workers_available() / 2, 1));
-}
-
-static void *compile_in_background(void *held)
-{
-    static pthread_once_t counted = PTHREAD_ONCE_INIT;
-    CachedKernel *cached = held;
-    pthread_once(&counted, count_compilers);
-    setpriority(PRIO_PROCESS, (id_t)syscall(SYS_gettid), COMPILER_NICENESS);
-    while (sem_wait(&free_compilers) != 0)
-        ;
-    void *code = compiler_compile(cached->card, cached->source, &cached->problem);
-    sem_post(&free_compilers);
-    waiting_compiles--;
-    load(cached, code);
-    cache_release(cached);
-    return NULL;
-}
-
-static void *compile_after_pause(void *held)
-{
-    usleep(PAUSE_AFTER_QUERY_US);
-    return compile_in_background(held);
-}
-
 static bool claim(CachedKernel *cached, KernelState from)
 {
     return atomic_compare_exchange_strong(&cached->state, &from, KERNEL_CLAIMED);
 }
 
-/* Returns whether it has to be compiled. */
-static bool start_loading(CachedKernel *cached, void *(*compile)(void *))
+/* No query may ever ask for it. One that does tries again. */
+static void log_failure(CachedKernel *cached)
 {
+    if (!claim(cached, KERNEL_FAILED))
+        return;
+    fprintf(stderr, "strata-engine: could not prepare a kernel: %s\n", cached->problem.text);
+    cached->state = KERNEL_ABSENT;
+}
+
+/* A compiler that gets NULL must end. */
+static CachedKernel *next_in_line(void)
+{
+    pthread_mutex_lock(&line_lock);
+    CachedKernel *cached = TAILQ_FIRST(&line);
+    if (cached) {
+        TAILQ_REMOVE(&line, cached, link);
+        line_length--;
+    } else {
+        compilers--;
+    }
+    pthread_mutex_unlock(&line_lock);
+    return cached;
+}
+
+static void *compile_line(void *unused)
+{
+    setpriority(PRIO_PROCESS, (id_t)syscall(SYS_gettid), COMPILER_NICENESS);
+    for (CachedKernel *cached; (cached = next_in_line()) != NULL; cache_release(cached)) {
+        Demand demand = cached->demand;
+        double pause_ms = cached->queued_at + PAUSE_AFTER_QUERY_MS - clock_ms();
+        if (demand == DEMAND_NEXT_TIME && pause_ms > 0)
+            usleep((useconds_t)(1000 * pause_ms));
+        load(cached, compiler_compile(cached->card, cached->source, &cached->problem));
+        if (demand == DEMAND_SHARED)
+            log_failure(cached);
+    }
+    return NULL;
+}
+
+/* False if no compiler runs and none can be started. */
+static bool join_line(CachedKernel *cached, Demand demand)
+{
+    cached->demand = demand;
+    cached->queued_at = clock_ms();
+    pthread_mutex_lock(&line_lock);
+    if (compilers < MAX(workers_available() / 2, 1))
+        compilers += thread_start(compile_line, NULL);
+    bool is_served = compilers > 0;
+    if (is_served) {
+        cache_hold(&cached->entry);
+        if (demand == DEMAND_AWAITED)
+            TAILQ_INSERT_HEAD(&line, cached, link);
+        else
+            TAILQ_INSERT_TAIL(&line, cached, link);
+        line_length++;
+    }
+    pthread_mutex_unlock(&line_lock);
+    return is_served;
+}
+
+/* Returns whether it has to be compiled. Only an awaited kernel may join a line that is full. */
+static bool start(CachedKernel *cached, Demand demand)
+{
+    if ((demand != DEMAND_AWAITED && line_length >= LONGEST_LINE) || !claim(cached, KERNEL_ABSENT))
+        return false;
     void *code = compiler_recall(cached->card, cached->source);
     if (code) {
         load(cached, code);
         return false;
     }
-    waiting_compiles++;
-    cache_hold(&cached->entry);
-    if (!thread_start(compile, cached)) {
-        waiting_compiles--;
-        cache_release(cached);
+    if (!join_line(cached, demand)) {
         problem_set(&cached->problem, "no thread could be started for the compiler");
         cached->state = KERNEL_FAILED;
     }
     return true;
 }
 
-static bool start_unless_busy(CachedKernel *cached, void *(*compile)(void *))
-{
-    return waiting_compiles < MAX_WAITING_COMPILES && claim(cached, KERNEL_ABSENT) &&
-           start_loading(cached, compile);
-}
-
 static void start_on_release(void *cached)
 {
-    start_unless_busy(cached, compile_after_pause);
+    start(cached, DEMAND_NEXT_TIME);
 }
 
 static CachedKernel *find_or_add(Card *card, Query *query, const KernelSource *source)
@@ -144,29 +181,10 @@ static CachedKernel *find_or_add(Card *card, Query *query, const KernelSource *s
     return cached;
 }
 
-/* No query may ever ask for it. One that does tries again. */
-static void log_failure(CachedKernel *cached)
-{
-    if (!claim(cached, KERNEL_FAILED))
-        return;
-    fprintf(stderr, "strata-engine: could not prepare a kernel: %s\n", cached->problem.text);
-    cached->state = KERNEL_ABSENT;
-}
-
-static void *compile_unasked(void *held)
-{
-    CachedKernel *cached = held;
-    cache_hold(&cached->entry);
-    compile_in_background(cached);
-    log_failure(cached);
-    cache_release(cached);
-    return NULL;
-}
-
 void kernel_start(Card *card, Query *query, const KernelSource *source)
 {
     CachedKernel *cached = find_or_add(card, query, source);
-    start_unless_busy(cached, compile_unasked);
+    start(cached, DEMAND_SHARED);
     log_failure(cached);
 }
 
@@ -175,7 +193,7 @@ void kernel_prepare(Card *card, Query *query, const KernelSource *source)
 {
     CachedKernel *cached = find_or_add(card, query, source);
     if (query->budget.may_wait_for_compiler)
-        query->statistics.kernels_compiled += start_unless_busy(cached, compile_in_background);
+        query->statistics.kernels_compiled += start(cached, DEMAND_AWAITED);
     else if (cached->state == KERNEL_ABSENT)
         query_own(query, start_on_release, cached);
 }
@@ -192,7 +210,7 @@ bool kernel_try(Query *query, const KernelSource *source, Kernel *kernel)
 {
     CachedKernel *cached = find_or_add(query_card(query), query, source);
     if (cached->state == KERNEL_ABSENT)
-        start_unless_busy(cached, compile_in_background);
+        start(cached, DEMAND_SOON);
     if (claim(cached, KERNEL_FAILED))
         report_failure(query, cached);
     if (cached->state != KERNEL_READY)
@@ -206,12 +224,12 @@ Kernel kernel_get(Query *query, const KernelSource *source)
     CachedKernel *cached = find_or_add(query_card(query), query, source);
     if (cached->state == KERNEL_READY)
         return cached->kernel;
-    double start = clock_ms();
+    double began = clock_ms();
     for (;; usleep(READY_POLL_US)) {
-        if (!query->budget.may_wait_for_compiler)
-            start_unless_busy(cached, compile_in_background);
-        else if (claim(cached, KERNEL_ABSENT))
-            query->statistics.kernels_compiled += start_loading(cached, compile_in_background);
+        if (query->budget.may_wait_for_compiler)
+            query->statistics.kernels_compiled += start(cached, DEMAND_AWAITED);
+        else
+            start(cached, DEMAND_SOON);
         if (cached->state == KERNEL_READY)
             break;
         if (claim(cached, KERNEL_FAILED))
@@ -221,6 +239,6 @@ Kernel kernel_get(Query *query, const KernelSource *source)
         if (query_cancelled(query))
             query_end(query, ENDED_DISCONNECTED);
     }
-    query->statistics.compile_ms += clock_ms() - start;
+    query->statistics.compile_ms += clock_ms() - began;
     return cached->kernel;
 }
