@@ -229,6 +229,13 @@ def test_other_join_searches(session, setting):
     assert engine_ran(session, SHAPES["three_tables"])
 
 
+def test_every_shape_in_the_greedy_order(session):
+    session.execute("SET geqo_threshold = 2")
+    for name, query in (SHAPES | MIXED).items():
+        assert printed(session, query) == on_heap(session, query), name
+        assert engine_ran(session, query), name
+
+
 def test_the_engine_finds_rows_to_change_but_none_to_lock_or_for_a_cursor(session):
     for query in (
         "UPDATE fact SET v = w FROM uniq WHERE uniq.k = fact.k AND v = 1",

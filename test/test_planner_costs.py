@@ -102,3 +102,16 @@ def test_auto_looks_up_a_large_heap_table_by_its_index(session, sized):
     assert "StrataQuery" in plan
     assert "Index Scan using wide_heap_id_idx" in plan
     assert "feed" not in plan
+
+
+@pytest.mark.parametrize("setting", ["auto", "cpu"])
+def test_many_tables_without_statistics_are_joined_by_their_keys(db, setting):
+    numbers = range(13)
+    db.execute(f"""CREATE TABLE kinds USING strata AS SELECT n AS id, n % 5 AS kind FROM generate_series(1, 50000) n;
+        CREATE TABLE facts USING strata AS
+        SELECT {", ".join(f"(n + {i}) % 50000 + 1 AS k{i}" for i in numbers)} FROM generate_series(1, 400000) n;
+        SET strata.engine = {setting}; SET strata.fallback = off; SET statement_timeout = '60s'""")
+    query = f"""SELECT count(*) FROM {", ".join(f"kinds d{i}" for i in numbers)}, facts
+        WHERE {" AND ".join(f"k{i} = d{i}.id AND d{i}.kind <> d{(i + 1) % 13}.kind" for i in numbers)}"""
+    assert db.value(query) == 400000
+    assert most_rows_in_a_pass(db, query, "out") <= 400000

@@ -8,9 +8,11 @@
 #include "pg/planner/base/settings.h"
 #include "pg/planner/native/feed.h"
 #include "pg/planner/paths/base_rel.h"
+#include "pg/planner/paths/greedy_search.h"
 #include "pg/planner/paths/join_rel.h"
 #include "pg/planner/paths/join_search.h"
 #include "pg/planner/paths/query_path.h"
+#include "pg/planner/tree/cost.h"
 #include "pg/planner/tree/rel_state.h"
 
 static set_join_pathlist_hook_type next_join_hook;
@@ -53,10 +55,7 @@ static RelOptInfo *search_offering_parts(PlannerInfo *root, int levels, List *re
         ListCell *cell;
         foreach (cell, root->join_rel_level[level]) {
             RelOptInfo *rel = lfirst(cell);
-            generate_partitionwise_join_paths(root, rel);
-            if (!bms_equal(rel->relids, query_relids(root)))
-                generate_useful_gather_paths(root, rel, false);
-            set_cheapest(rel);
+            join_rel_complete(root, rel);
             if (level < levels)
                 offer_part(root, rel);
         }
@@ -70,6 +69,31 @@ static RelOptInfo *search_offering_parts(PlannerInfo *root, int levels, List *re
 static bool suits_engine(const Tree *tree)
 {
     return tree && (setting_engine != ENGINE_AUTO || tree->feed_cost < tree->cost / 2);
+}
+
+static void forget_joins(PlannerInfo *root, int known_joins)
+{
+    root->join_rel_list = list_truncate(root->join_rel_list, known_joins);
+    root->join_rel_hash = NULL;
+}
+
+/*
+ * The genetic search goes by PostgreSQL's estimates and costs, and takes long. It is left out where the
+ * engine wins in the greedy order, of which PostgreSQL's plan is then only the fallback.
+ */
+static RelOptInfo *search_whole(PlannerInfo *root, int levels, List *rels)
+{
+    int known_joins = list_length(root->join_rel_list);
+    if (next_search_hook || !search_is_genetic(levels))
+        return search_as_usual(root, levels, rels);
+    RelOptInfo *rel = greedy_search(root, rels);
+    const Tree *tree = rel_tree(rel);
+    if (suits_engine(tree) &&
+        (setting_engine != ENGINE_AUTO ||
+         cost_of_request() + cost_beside_paths(tree, 0) < rel->cheapest_total_path->total_cost))
+        return rel;
+    forget_joins(root, known_joins);
+    return search_as_usual(root, levels, rels);
 }
 
 /*
@@ -86,12 +110,11 @@ static RelOptInfo *search_with_engine(PlannerInfo *root, int levels, List *rels)
         if (rel_tree(lfirst(cell)) == NULL)
             (IS_SIMPLE_REL((RelOptInfo *)lfirst(cell)) ? base_rel_without_table : feed_of_rel)(root,
                                                                                                lfirst(cell));
-    RelOptInfo *rel = search_as_usual(root, levels, rels);
+    RelOptInfo *rel = search_whole(root, levels, rels);
     if (IS_DUMMY_REL(rel) || suits_engine(rel_tree(rel)))
         return rel;
 
-    root->join_rel_list = list_truncate(root->join_rel_list, known_joins);
-    root->join_rel_hash = NULL;
+    forget_joins(root, known_joins);
     foreach (cell, rels)
         offer_part(root, lfirst(cell));
     if (next_search_hook || search_is_genetic(levels))

@@ -1,0 +1,94 @@
+/* Joins the two parts that give the fewest rows, until one is left. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "optimizer/joininfo.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+
+#include "pg/planner/base/compat.h"
+#include "pg/planner/paths/greedy_search.h"
+#include "pg/planner/tree/rel_state.h"
+
+void join_rel_complete(PlannerInfo *root, RelOptInfo *rel)
+{
+    generate_partitionwise_join_paths(root, rel);
+    if (!bms_equal(rel->relids, query_relids(root)))
+        generate_useful_gather_paths(root, rel, false);
+    set_cheapest(rel);
+}
+
+static bool are_related(PlannerInfo *root, RelOptInfo *left, RelOptInfo *right)
+{
+    return have_relevant_joinclause(root, left, right) || have_join_order_restriction(root, left, right);
+}
+
+/* Adds the legal joins of `part` with those of `others` that are related to it, or with those that are not.
+ */
+static List *add_joins(PlannerInfo *root, List *joins, RelOptInfo *part, List *others, bool related)
+{
+    ListCell *cell;
+    foreach (cell, others) {
+        CHECK_FOR_INTERRUPTS();
+        RelOptInfo *other = lfirst(cell);
+        RelOptInfo *join =
+            are_related(root, other, part) == related ? make_join_rel(root, other, part) : NULL;
+        joins = join && join->pathlist ? lappend(joins, join) : joins;
+    }
+    return joins;
+}
+
+static List *all_joins(PlannerInfo *root, List *parts, bool related)
+{
+    List *joins = NIL, *earlier = NIL;
+    ListCell *cell;
+    foreach (cell, parts) {
+        joins = add_joins(root, joins, lfirst(cell), earlier, related);
+        earlier = lappend(earlier, lfirst(cell));
+    }
+    return joins;
+}
+
+/* A join that the engine cannot do comes last, since another order may do without it. */
+static bool goes_before(const RelOptInfo *rel, const RelOptInfo *other)
+{
+    const Tree *tree = rel_tree(rel), *others = rel_tree(other);
+    return tree && others   ? tree->rows < others->rows
+           : tree || others ? tree != NULL
+                            : rel->rows < other->rows;
+}
+
+static RelOptInfo *smallest_of(List *rels)
+{
+    RelOptInfo *smallest = NULL;
+    ListCell *cell;
+    foreach (cell, rels)
+        if (!smallest || goes_before(lfirst(cell), smallest))
+            smallest = lfirst(cell);
+    return smallest;
+}
+
+static List *apart_from(List *rels, const RelOptInfo *join)
+{
+    List *apart = NIL;
+    ListCell *cell;
+    foreach (cell, rels)
+        if (!bms_overlap(((RelOptInfo *)lfirst(cell))->relids, join->relids))
+            apart = lappend(apart, lfirst(cell));
+    return apart;
+}
+
+RelOptInfo *greedy_search(PlannerInfo *root, List *rels)
+{
+    List *parts = rels, *candidates = all_joins(root, parts, true);
+    while (list_length(parts) > 1) {
+        RelOptInfo *chosen = smallest_of(candidates ? candidates : all_joins(root, parts, false));
+        if (!chosen)
+            return NULL;
+        join_rel_complete(root, chosen);
+        parts = apart_from(parts, chosen);
+        candidates = add_joins(root, apart_from(candidates, chosen), chosen, parts, true);
+        parts = lappend(parts, chosen);
+    }
+    return linitial(parts);
+}
