@@ -1,7 +1,7 @@
 """Estimates and costs: when `auto` uses the engine, and which side of a join is built."""
 
 import pytest
-from plan_probes import engine_ran, most_rows_in_a_pass
+from plan_probes import engine_ran, most_rows_in_a_pass, nodes_that_ran
 
 
 @pytest.fixture
@@ -115,3 +115,12 @@ def test_many_tables_without_statistics_are_joined_by_their_keys(db, setting):
         WHERE {" AND ".join(f"k{i} = d{i}.id AND d{i}.kind <> d{(i + 1) % 13}.kind" for i in numbers)}"""
     assert db.value(query) == 400000
     assert most_rows_in_a_pass(db, query, "out") <= 400000
+
+
+def test_auto_joins_a_cte_in_the_engine_even_if_few_rows_are_expected(session, sized):
+    session.set("strata.engine", "auto")
+    query = """WITH few AS (SELECT v, count(*) AS n FROM big WHERE id % 2 = v % 2 AND id % 5 = v % 5 AND id % 4 = v % 4
+                            GROUP BY v)
+        SELECT count(*) FROM few a JOIN few b ON a.v = b.v + 1 AND a.n = b.n"""
+    assert session.value(query) == 999
+    assert [node["Node Type"] for node in nodes_that_ran(session, query)] == ["Custom Scan"]

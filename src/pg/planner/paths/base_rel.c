@@ -148,7 +148,7 @@ static Tree *cte_scan(PlannerInfo *root, const RelOptInfo *rel, const RangeTblEn
     Tree *tree = subquery_scan(root, rel, cte.root, cte.shared);
     if (tree == NULL || !(tree->repeatable || (!cte.shared && cte.owner == root)))
         return NULL;
-    return may_run_repeatedly(root, cte.owner) ? tree : tree_prepaid(tree);
+    return may_run_repeatedly(root, cte.owner) ? tree : tree_prepaid(tree, cte.owner);
 }
 
 static Tree *unfiltered_tree(PlannerInfo *root, const RelOptInfo *rel, const RangeTblEntry *rte)

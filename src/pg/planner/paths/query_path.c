@@ -57,6 +57,15 @@ static const CustomPathMethods query_path_methods = {
     .PlanCustomPath = create_query_plan,
 };
 
+/*
+ * The CTE's own request and result are then spared, and with them the harm if it has far more rows than
+ * expected. Not so for a part of the query: each part would compute the CTE anew.
+ */
+static bool spares_cte(const PlannerInfo *root, const Tree *tree)
+{
+    return tree->cte_owner == root && (!tree->relids || bms_is_subset(root->all_baserels, tree->relids));
+}
+
 /* PostgreSQL charges for the target's subqueries, here or when it projects, though the engine runs them. */
 static void estimate_path(PlannerInfo *root, Path *path, const Offer *offer)
 {
@@ -77,6 +86,10 @@ static void estimate_path(PlannerInfo *root, Path *path, const Offer *offer)
     path->total_cost = path->startup_cost + rows * local.per_tuple +
                        path->rows * (path->pathtarget->cost.per_tuple - absorbed.per_tuple) +
                        cost_of_result(tree, rows, list_length(offer->fallback->pathtarget->exprs));
+    if (spares_cte(root, tree)) {
+        path->startup_cost = Max(path->startup_cost - 2 * cost_of_request(), tree->feed_cost);
+        path->total_cost = Max(path->total_cost - 2 * cost_of_request(), path->startup_cost);
+    }
 }
 
 Path *query_path_create(PlannerInfo *root, RelOptInfo *rel, const Offer *offer, PathTarget *target,

@@ -23,6 +23,7 @@ void tree_consume(Tree *tree, const Tree *input)
     tree->lookup_cost += input->lookup_cost;
     tree->surprise = Max(tree->surprise, input->surprise);
     tree->reads_table |= input->reads_table;
+    tree->cte_owner = tree->cte_owner ? tree->cte_owner : input->cte_owner;
     tree->repeatable &= input->repeatable;
 }
 
@@ -60,9 +61,11 @@ Tree *tree_feed(PlannerInfo *root, Path *path, bool repeatable)
     return tree;
 }
 
-Tree *tree_prepaid(const Tree *tree)
+Tree *tree_prepaid(const Tree *tree, const PlannerInfo *owner)
 {
     Tree *copy = memcpy(palloc(sizeof(Tree)), tree, sizeof(Tree));
+    if (tree->cte_owner || tree->cost - tree->feed_cost > cost_of_request())
+        copy->cte_owner = owner;
     copy->cost = copy->feed_cost = copy->lookup_cost = 0;
     return copy;
 }

@@ -135,6 +135,8 @@ struct Tree {
     Cost feed_cost;   /* the part of `cost` that the backend spends on its own paths */
     Cost lookup_cost; /* and the part that it spends on lookups */
     double surprise; /* the most times that a join within has more rows than PostgreSQL expects; at least 1 */
+    const PlannerInfo
+        *cte_owner; /* of a CTE within, for which PostgreSQL's plan would go to the engine too */
     bool reads_table;
     bool is_ordered; /* its rows come in an order that the result keeps, as PostgreSQL's plan would */
     bool is_sorted;  /* an ORDER BY gave that order */
@@ -181,7 +183,7 @@ Tree *tree_repeat(Tree *input, Node *count, Param *number, Oid function, double 
 Tree *tree_sideways(Tree *input, JoinKey *key, Selectivity selectivity);
 
 /* The same tree at no cost, for a CTE: PostgreSQL adds a CTE's cost to every plan, whether or not it runs. */
-Tree *tree_prepaid(const Tree *tree);
+Tree *tree_prepaid(const Tree *tree, const PlannerInfo *owner);
 
 /* Is there more to it than reading columns, or than a subquery that has its own plan? */
 bool tree_computes(const Tree *tree);
