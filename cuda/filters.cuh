@@ -110,27 +110,114 @@ PORTABLE bool device_bitmap_has(i64 bitmap, u64 index, u64 size)
     return index < size && (__ldg((const u32 *)bitmap + (u32)index / 32) >> (u32)index % 32 & 1);
 }
 
-/* Keeps the rows whose code, less `low`, is a set bit. Unrolled, a lane has 32 lookups in flight. */
-template <class Packed>
-PORTABLE u32 filter_by_bitmap(const Packed &column, u32 mask, i64 bitmap, i64 low, u64 size)
+/* Index is u32 only if no code is 2^31 or more from `low`, and `size` is below that too. */
+template <class Index> struct KeyBitmap {
+    const u32 *words;
+    i64 low;
+    Index size;
+
+    __forceinline__ KeyBitmap(i64 address, i64 first, u64 bits)
+        : words((const u32 *)address), low(first), size((Index)bits)
+    {
+    }
+
+    __forceinline__ Index index_of(i64 code) const
+    {
+        return (Index)code - (Index)low;
+    }
+
+    /* Only the lowest bit tells, and only if it is asked. */
+    __forceinline__ u32 look_up(Index index, bool is_asked) const
+    {
+        u32 word = is_asked && index < size ? __ldg(words + (u32)index / 32) : 0;
+        return __funnelshift_r(word, word, (u32)index);
+    }
+
+    /* The bits of 32 codes, from `code` on. Those outside the bitmap are 0. */
+    __forceinline__ u32 bits_from(i64 code) const
+    {
+        u64 index = (u64)code - (u64)low, first = (u64)((i64)index >> 5), count = ((u64)size + 31) / 32;
+        return __funnelshift_r(first < count ? __ldg(words + first) : 0,
+                               first + 1 < count ? __ldg(words + (first + 1)) : 0, (u32)index);
+    }
+};
+
+/*
+ * A block's copy in shared memory, which serves scattered lookups several times faster than any cache. Unless
+ * the bitmap fits, it is folded: a bit then stands for many keys, and only a set one is checked.
+ */
+template <u32 WORDS, bool FITS> struct FoldedBitmap : KeyBitmap<u32> {
+    typedef u32 Memory[WORDS];
+    Memory &folded;
+
+    __forceinline__ FoldedBitmap(Memory &memory, i64 address, i64 first, u64 bits)
+        : KeyBitmap<u32>(address, first, bits), folded(memory)
+    {
+        for (u32 word = threadIdx.x; word < WORDS; word += blockDim.x) {
+            u32 any = 0;
+#pragma unroll 8
+            for (u32 from = word; from < (size + 31) / 32; from += WORDS)
+                any |= __ldg(words + from);
+            folded[word] = any;
+        }
+        __syncthreads();
+    }
+
+    __forceinline__ u32 look_up(u32 index, bool) const
+    {
+        u32 word = folded[index / 32 % WORDS], may_have = __funnelshift_r(word, word, index);
+        return !FITS ? KeyBitmap<u32>::look_up(index, may_have & 1) : index < size ? may_have : 0;
+    }
+};
+
+/* Keeps the rows whose code is in the bitmap. Unrolled, a lane has many lookups in flight. */
+template <class Packed, class Bitmap>
+PORTABLE u32 filter_by_bitmap(const Packed &column, u32 mask, const Bitmap &bitmap)
 {
     if constexpr (Packed::steady) {
         if (many_slots(mask)) {
             const LaneCodes<Packed> codes(column);
             u32 present = 0;
 #pragma unroll
-            for (u32 slot = 0; slot < TILE_SLOTS; slot++) {
-                u64 index = (u64)codes[slot] - (u64)low;
-                u32 word =
-                    index < size && (mask >> slot & 1) ? __ldg((const u32 *)bitmap + (u32)index / 32) : 0;
-                present |= (word >> (u32)index % 32 & 1) << slot;
-            }
-            return present;
+            for (u32 slot = 0; slot < TILE_SLOTS; slot++)
+                present = __funnelshift_r(present,
+                                          bitmap.look_up(bitmap.index_of(codes[slot]), mask & 1U << slot), 1);
+            return present & mask;
         }
     }
     return mask ^ failing_slots(mask, [&](u32 row) {
-               return device_bitmap_has(bitmap, (u64)column.code(row) - (u64)low, size);
+               return bitmap.look_up(bitmap.index_of(column.code(row)), true) & 1;
            });
+}
+
+/*
+ * As filter_by_bitmap, for a steady column whose codes lie close together within a tile, with a step of 1.
+ * The warp holds that stretch of the bitmap in its registers, and reads no plane if it is empty.
+ */
+template <class Steady, class Bitmap>
+PORTABLE u32 filter_by_stretch(const Steady &column, u32 mask, const Bitmap &bitmap)
+{
+    constexpr u32 lane_bits = 32 * TILE_LANES,
+                  count = ((1U << (Steady::approximation_bits + Steady::residual_bits)) + lane_bits - 1) /
+                          lane_bits;
+    u32 stretch[count], any = 0, present = 0;
+#pragma unroll
+    for (u32 k = 0; k < count; k++)
+        any |= stretch[k] = bitmap.bits_from((i64)((u64)column.reference + k * lane_bits + 32 * own_lane()));
+    if (!__any_sync(WHOLE_WARP, any))
+        return 0;
+    const LaneCodes<Steady> codes(column);
+#pragma unroll
+    for (u32 slot = 0; slot < TILE_SLOTS; slot++) {
+        u32 offset = codes.approximations[slot] << Steady::residual_bits | codes.residuals[slot], word = 0;
+#pragma unroll
+        for (u32 k = 0; k < count; k++) {
+            u32 part = __shfl_sync(WHOLE_WARP, stretch[k], offset / 32 % TILE_LANES);
+            word = offset >= k * lane_bits ? part : word;
+        }
+        present = __funnelshift_r(present, __funnelshift_r(word, word, offset), 1);
+    }
+    return present & mask;
 }
 
 /* The approximate step of a join: it tests the least code that each row's approximation allows. */

@@ -88,9 +88,10 @@ PORTABLE u32 filter_otherwise(const GenericFilter &filter, const Tile &tile, u32
     mask &= ~column.null_slots(tile);
     if (filter.is_summary)
         return filter_by_summary(column, mask, filter.bitmap, filter.low, filter.size, filter.shift);
-    return filter.is_approximate ? filter_by_bitmap(Approximations<MixedColumn>(filter.readers, tile), mask,
-                                                    filter.bitmap, filter.low, filter.size)
-                                 : filter_by_bitmap(column, mask, filter.bitmap, filter.low, filter.size);
+    const KeyBitmap<u64> bitmap(filter.bitmap, filter.low, filter.size);
+    return filter.is_approximate
+               ? filter_by_bitmap(Approximations<MixedColumn>(filter.readers, tile), mask, bitmap)
+               : filter_by_bitmap(column, mask, bitmap);
 }
 
 /* All ranges approximate before any refines. */

@@ -64,6 +64,7 @@ struct Worker {
     u32 rounds = 0;
     u32 steps = 0;
     u32 refined = 0;
+    u32 saw_duplicate = 0;
     u64 grouped = 0;
     u64 claimed_in_order = 0;
 
@@ -158,14 +159,15 @@ struct Worker {
     __forceinline__ void claim_bit(i64 bitmap, u64 index)
     {
         u32 bit = 1U << index % 32;
-        if (atomicOr((u32 *)bitmap + index / 32, bit) & bit)
-            *(volatile u32 *)&outcome->duplicates = 1;
+        saw_duplicate |= atomicOr((u32 *)bitmap + index / 32, bit) & bit;
     }
 
     __forceinline__ void finish(const Launch &launch)
     {
         if (stop)
             atomicOr(&outcome->stop, stop);
+        if (__any_sync(WHOLE_WARP, saw_duplicate) && own_lane() == 0)
+            *(volatile u32 *)&outcome->duplicates = 1;
         if (claimed_in_order)
             atomicAdd(&outcome->claimed, claimed_in_order);
         count_for_warp(&outcome->grouped, grouped);

@@ -16,6 +16,7 @@ typedef struct ChunkReader {
     u8 display_scale_bits;
     u8 scale;
     bool entry_per_row; /* no dictionary: `codes` is unused */
+    bool is_odd;        /* it lacks the layout that its column otherwise has */
 } ChunkReader;
 
 PORTABLE bool chunk_is_null(const ChunkReader *reader, u32 row)

@@ -2,6 +2,7 @@
 
 #include "common/rules/decimal.h"
 #include "engine/cache/claim.h"
+#include "engine/cache/column_layout.h"
 #include "engine/cache/read_chunks.h"
 #include "engine/runtime/clock.h"
 #include "engine/runtime/workers.h"
@@ -17,10 +18,17 @@ u64 chunk_top_size(const Chunk *chunk)
     return (const char *)chunk_reader(chunk, chunk).codes.residual - (const char *)chunk;
 }
 
+static bool chunk_has_layout(const Chunk *chunk, PackedLayout wanted)
+{
+    PackedLayout own;
+    return chunk_packed_layout(chunk, &own) && layouts_equal(own, wanted);
+}
+
 ChunkReader column_reader(const ColumnView *view, const Chunk *chunk, const char *top, const char *rest)
 {
     static const Codes constant = {.encoding = ENCODING_PACKED, .step = 1};
     ChunkReader reader = chunk_reader(chunk, top);
+    reader.is_odd = view->odd_count && !chunk_has_layout(chunk, view->layout);
     i64 moved = (i64)rest - (i64)reader.codes.residual;
     reader.codes.residual = (const u32 *)rest;
     reader.entry_offsets = reader.entry_offsets ? (const u32 *)((i64)reader.entry_offsets + moved) : NULL;
@@ -40,23 +48,24 @@ ChunkReader column_reader(const ColumnView *view, const Chunk *chunk, const char
     return reader;
 }
 
-static bool chunk_has_layout(const Chunk *chunk, PackedLayout wanted)
-{
-    PackedLayout own;
-    return chunk_packed_layout(chunk, &own) && layouts_equal(own, wanted);
-}
-
 typedef struct Repacking {
-    const PackedLayout *layout; /* NULL to read chunks as they are */
+    const ColumnView *view; /* NULL to read chunks as they are */
+    u64 first_segment;
     CacheEntry *const *from;
     CacheEntry **to;
 } Repacking;
 
-static bool repack(void *context, u32 thread, u64 segment)
+static const PackedLayout *wanted_layout(const Repacking *repacking, u64 chunk)
+{
+    const ColumnView *view = repacking->view;
+    return view && !column_is_odd_in(view, repacking->first_segment + chunk) ? &view->layout : NULL;
+}
+
+static bool repack(void *context, u32 thread, u64 chunk)
 {
     const Repacking *repacking = context;
-    const PackedLayout *layout = repacking->layout;
-    CacheEntry *own = repacking->from[segment], **to = &repacking->to[segment];
+    const PackedLayout *layout = wanted_layout(repacking, chunk);
+    CacheEntry *own = repacking->from[chunk], **to = &repacking->to[chunk];
     if (!layout || chunk_has_layout(entry_chunk(own), *layout)) {
         cache_hold(own);
         *to = own;
@@ -81,13 +90,13 @@ static void fetch_forms(Query *query, ColumnRef ref, const ColumnView *view, u64
     query_rewind(query, mark);
 
     double start = clock_ms();
-    Repacking repacking = {query->device->wants_steady_layout && view->steady ? &view->layout : NULL,
+    Repacking repacking = {query->device->wants_steady_layout && view->steady ? view : NULL, first,
                            parts + UNSTEADY * count, parts + READ * count};
-    workers_run(&(Work){count, repacking.layout ? query->budget.threads : 1, repack, &repacking});
+    workers_run(&(Work){count, repacking.view ? query->budget.threads : 1, repack, &repacking});
     for (u64 i = 0; i < count; i++) {
         if (!repacking.to[i])
             query_out_of_memory(query, &host_pool);
-        if (repacking.layout && !chunk_has_layout(entry_chunk(repacking.to[i]), view->layout))
+        if (wanted_layout(&repacking, i) && !chunk_has_layout(entry_chunk(repacking.to[i]), view->layout))
             query_decline(query, DECLINE_FAULT, "a chunk could not be packed like the rest of its column");
     }
     query->statistics.load_ms += clock_ms() - start;

@@ -1,11 +1,15 @@
 #include "engine/cache/column_layout.h"
 
+#include <stdlib.h>
+
 #include "common/rules/decimal.h"
 #include "engine/cache/column_chunks.h"
 
 #define MIN_SPREAD_ROWS (2 * SEGMENT_MAX_ROWS)
 #define MAX_SPREAD_BITS 32
 #define SPREAD_SHARE_OF_BUDGET 32
+#define ROWS_PER_ODD_ROW 8
+#define LARGE_TABLE_ROWS (64 << 20)
 
 ChunkFacts chunk_facts(const Chunk *chunk)
 {
@@ -53,17 +57,19 @@ static PackedLayout leading_layout(const ColumnView *column, const ChunkFacts *f
     return leader;
 }
 
-static bool suits_most_rows(const ColumnView *column, const ChunkFacts *facts, u64 rows)
+static bool is_odd(const ChunkFacts *facts, PackedLayout layout)
 {
-    u64 straggling_rows = 0;
+    return !has_layout(facts, layout) && !could_have_layout(facts, layout);
+}
+
+static bool suits_most_rows(const ColumnView *column, const ChunkFacts *facts, u64 rows, u64 most_odd_rows)
+{
+    u64 straggling_rows = 0, odd_rows = 0;
     for (const ChunkFacts *own = facts; own < facts + column->segment_count; own++) {
-        if (has_layout(own, column->layout))
-            continue;
-        if (!could_have_layout(own, column->layout))
-            return false;
-        straggling_rows += own->summary.rows;
+        straggling_rows += has_layout(own, column->layout) ? 0 : own->summary.rows;
+        odd_rows += is_odd(own, column->layout) ? own->summary.rows : 0;
     }
-    return straggling_rows <= rows / 3;
+    return column->layout.residual_bits <= 32 && straggling_rows <= rows / 3 && odd_rows <= most_odd_rows;
 }
 
 /* One that every chunk could have, whatever its encoding. A column that was exact stays so, for bounds. */
@@ -106,12 +112,18 @@ static bool spread_out(ColumnView *column, const ChunkFacts *facts, u64 rows, u6
     return true;
 }
 
+/* Odd chunks cost each scan a second launch, which in a small table is more than wider planes would. */
+static bool make_steady(ColumnView *column, const ChunkFacts *facts, u64 rows, u64 budget)
+{
+    u64 most_odd_rows = rows < MIN_SPREAD_ROWS ? 0 : rows / ROWS_PER_ODD_ROW;
+    return suits_most_rows(column, facts, rows, rows < LARGE_TABLE_ROWS ? 0 : most_odd_rows) ||
+           spread_out(column, facts, rows, budget) || suits_most_rows(column, facts, rows, most_odd_rows);
+}
+
 static void choose_packing(ColumnView *column, const ChunkFacts *facts, u64 rows, u64 budget)
 {
     column->layout = leading_layout(column, facts);
-    column->steady = !column->display_varies &&
-                     ((column->layout.residual_bits <= 32 && suits_most_rows(column, facts, rows)) ||
-                      spread_out(column, facts, rows, budget));
+    column->steady = !column->display_varies && make_steady(column, facts, rows, budget);
     for (const ChunkFacts *own = facts; own < facts + column->segment_count; own++) {
         if (own->packed) {
             i128 step =
@@ -135,9 +147,24 @@ static u8 common_plain_bits(const ColumnView *column, const ChunkFacts *facts)
     return column->display_varies || column->steady ? 0 : facts->plain_bits;
 }
 
-void column_choose_layout(ColumnView *column, const ChunkFacts *facts, u64 rows, u64 budget)
+void column_choose_layout(ColumnView *column, const ChunkFacts *facts, u64 rows, u64 budget,
+                          u32 *odd_segments)
 {
     if (!column->reads_bytes)
         choose_packing(column, facts, rows, budget);
+    column->odd_segments = odd_segments;
+    for (u32 i = 0; column->steady && i < column->segment_count; i++)
+        if (is_odd(&facts[i], column->layout))
+            odd_segments[column->odd_count++] = i;
     column->plain_bits = common_plain_bits(column, facts);
+}
+
+static int compare_segments(const void *a, const void *b)
+{
+    return (*(const u32 *)a > *(const u32 *)b) - (*(const u32 *)a < *(const u32 *)b);
+}
+
+bool column_is_odd_in(const ColumnView *column, u32 segment)
+{
+    return bsearch(&segment, column->odd_segments, column->odd_count, sizeof segment, compare_segments);
 }

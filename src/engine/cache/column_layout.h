@@ -23,7 +23,10 @@ static inline bool chunk_is_all_null(const ChunkFacts *facts)
 }
 
 /* Given the facts of each segment, and a view whose scale and sizes are set. `budget` is the least of the
- * pools'. */
-void column_choose_layout(ColumnView *column, const ChunkFacts *facts, u64 rows, u64 budget);
+ * pools'. The view keeps `odd_segments`, which has room for all. */
+void column_choose_layout(ColumnView *column, const ChunkFacts *facts, u64 rows, u64 budget,
+                          u32 *odd_segments);
+
+bool column_is_odd_in(const ColumnView *column, u32 segment);
 
 #endif

@@ -204,12 +204,11 @@ static void survey_numbers(Query *query, ColumnView *column, ColumnRef ref, Chun
     column->host_bytes = survey_column(query, (Survey){ref, {NULL, true, column->shape}, facts});
 }
 
-static void summarise(Query *query, ColumnView *column, const ChunkFacts *facts)
+static void summarise(ColumnView *column, const ChunkFacts *facts, CodeRange *ranges)
 {
     for (u64 i = 0; i < column->segment_count; i++)
         column->scale = MAX(column->scale, facts[i].summary.scale);
 
-    CodeRange *ranges = query_fill_entry(query, &column->entry, column->segment_count * sizeof *ranges);
     column->ranges = ranges;
     column->range = (CodeRange){I64_MAX, I64_MIN};
     for (u64 i = 0; i < column->segment_count; i++) {
@@ -257,10 +256,13 @@ const ColumnView *column_view_open(Query *query, ColumnRef ref)
         survey_text(query, column, ref, facts);
     else
         survey_numbers(query, column, ref, facts, type);
-    summarise(query, column, facts);
+    CodeRange *ranges =
+        query_fill_entry(query, &column->entry, column->segment_count * (sizeof(CodeRange) + sizeof(u32)));
+    summarise(column, facts, ranges);
     u64 gpu_budget = query->request->header.gpu_memory;
     column_choose_layout(column, facts, ref.table->rows,
-                         gpu_budget ? MIN(gpu_budget, host_pool.budget) : host_pool.budget);
+                         gpu_budget ? MIN(gpu_budget, host_pool.budget) : host_pool.budget,
+                         (u32 *)(ranges + column->segment_count));
     chunks_publish(&(CacheEntry *){&column->entry}, 1, column_label(query, ref), CACHE_COLUMN);
 
     /* The column takes over the survey's chunks before anything can push them out. */

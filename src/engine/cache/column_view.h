@@ -37,8 +37,11 @@ typedef struct ColumnView {
     bool display_varies;
     u8 scale;
     u8 approximation_shift; /* the codes that share an approximation span at most 2^this */
-    /* On a device, every chunk has `layout`: those that were stored otherwise are packed again. */
+    /* On a device, every chunk but the odd ones has `layout`: those that were stored otherwise are packed
+     * again. */
     bool steady;
+    const u32 *odd_segments; /* in rising order; their chunks do not fit it */
+    u32 odd_count;
     PackedLayout layout;
     u8 plain_bits;          /* if every chunk is ENCODING_PLAIN at one width; otherwise 0 */
     _Atomic double uses[3]; /* when the last few queries on a device began, the latest first */

@@ -13,7 +13,9 @@ static void note_read(const Supply *supply, double top_share, double rest_share)
     ColumnPlacement *own = supply->placement;
     rest_share = supply->column->approximate ? 0 : rest_share;
     own->top_share = MAX(own->top_share, top_share);
-    own->rest_share = MAX(own->rest_share, supply->column->view->steady ? rest_share : top_share);
+    const ColumnView *view = supply->column->view;
+    double unsteady_share = view->steady ? (double)view->odd_count / (double)MAX(view->segment_count, 1) : 1;
+    own->rest_share = MAX(own->rest_share, MAX(view->steady ? rest_share : 0, unsteady_share * top_share));
 }
 
 static void estimate_shares(const Pass *pass, Supply *supplies)

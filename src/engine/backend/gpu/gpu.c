@@ -24,7 +24,7 @@ static void gpu_prepare(Device *device, Query *query, const Pass *pass)
     if (!pass) {
         primitives_prepare((Card *)device, query, kernel_prepare);
     } else if (pass->node_count <= MAX_KERNEL_NODES && !query->request->header.only_interprets) {
-        KernelSource source = kernel_describe(pass);
+        KernelSource source = kernel_describe(pass, false);
         kernel_prepare((Card *)device, query, &source);
     }
 }

@@ -157,6 +157,60 @@ static void run_compiled(const Pass *pass, const KernelSource *source, Kernel ke
     launch_pass(pass, source, kernel, &arguments.launch, outcome);
 }
 
+/* Returns false if the generic kernel ran instead, which leaves out no tile. */
+static bool run_own_kernel(const Pass *pass, bool is_for_odd_tiles, Outcome *outcome)
+{
+    Query *query = pass->graph->query;
+    KernelSource source = kernel_describe(pass, is_for_odd_tiles);
+    Kernel kernel;
+    if (query->budget.may_wait_for_compiler || !kernel_try(query, &source, &kernel)) {
+        if (!query->budget.may_wait_for_compiler && interpret(pass, outcome))
+            return false;
+        kernel = kernel_get(query, &source);
+    }
+    run_compiled(pass, &source, kernel, outcome);
+    return true;
+}
+
+/* By segment, whether any column has an odd chunk there. NULL if none has. */
+static const bool *find_odd_segments(const Pass *pass)
+{
+    bool *is_odd = NULL;
+    for (u32 i = 0; i < pass->column_count; i++) {
+        const ColumnView *view = pass->columns[i]->view;
+        if (view->odd_count && !is_odd)
+            is_odd = NEW(pass->graph->query, bool, view->segment_count);
+        for (u32 k = 0; k < view->odd_count; k++)
+            is_odd[view->odd_segments[k]] = true;
+    }
+    return is_odd;
+}
+
+static void run_odd_tiles(const Pass *pass, Outcome *outcome)
+{
+    Query *query = pass->graph->query;
+    const bool *is_odd = find_odd_segments(pass);
+    TileRef *tiles = NULL;
+    u64 count = 0, end = pass->first_tile + pass->tile_count;
+    for (u64 segment = 0, first = 0; is_odd && first < end; segment++) {
+        u32 rows = pass->table->segments[segment].listing.rows;
+        for (u32 tile = 0; is_odd[segment] && tile < tiles_for(rows); tile++)
+            if (first + tile >= pass->first_tile && first + tile < end)
+                PUSH(query, tiles, count, (TileRef){segment, tile, MIN(rows - tile * TILE_ROWS, TILE_ROWS)});
+        first += tiles_for(rows);
+    }
+    if (count == 0)
+        return;
+    PlacedTable listed = {.masks = pass->placed->masks,
+                          .tiles = gpu_place_bytes(query, tiles, count * sizeof *tiles)};
+    Pass odd = *pass;
+    odd.placed = &listed;
+    odd.first_tile = 0;
+    odd.tile_count = count;
+    run_own_kernel(&odd, true, outcome);
+    query_free(query, (void *)listed.tiles);
+}
+
 void gpu_run(Query *query, const Pass *pass, Outcome *outcome)
 {
     bool is_compilable = pass->node_count <= MAX_KERNEL_NODES,
@@ -166,12 +220,6 @@ void gpu_run(Query *query, const Pass *pass, Outcome *outcome)
     if (!is_compilable)
         query_decline(query, DECLINE_MEMORY, "a pipeline has over %d operations, too many for a kernel",
                       MAX_KERNEL_NODES);
-    KernelSource source = kernel_describe(pass);
-    Kernel kernel;
-    if (query->budget.may_wait_for_compiler || !kernel_try(query, &source, &kernel)) {
-        if (!query->budget.may_wait_for_compiler && interpret(pass, outcome))
-            return;
-        kernel = kernel_get(query, &source);
-    }
-    run_compiled(pass, &source, kernel, outcome);
+    if (run_own_kernel(pass, false, outcome) && !outcome->stop)
+        run_odd_tiles(pass, outcome);
 }

@@ -25,7 +25,7 @@ void emit_choose_group_tier(Emitter *emitter)
     u64 entry_bytes = grouping->accumulator_count * sizeof(u64),
         slots = CACHE_BYTES / (entry_bytes + sizeof(u32));
     u64 entries = grouping->shape.key_words ? 0 : grouping->table.capacity;
-    bool scattered = grouping->expected_groups > MANY_GROUPS &&
+    bool scattered = grouping->expected_groups > (emitter->folded ? (double)slots : MANY_GROUPS) &&
                      grouping->expected_rows < FEW_ROWS_PER_GROUP * grouping->expected_groups;
     if (entries == 1 && grouping->accumulator_count <= MAX_REGISTER_WORDS) {
         emitter->tier = TIER_REGISTERS;
@@ -39,6 +39,8 @@ void emit_choose_group_tier(Emitter *emitter)
     } else {
         emitter->tier = TIER_GLOBAL;
     }
+    if (emitter->tier == TIER_PRIVATE || emitter->tier == TIER_CACHED)
+        emitter->folded = NULL;
 }
 
 /* Only an unrolled kernel gives each thread a known share of the rows. */

@@ -33,6 +33,11 @@ static void put_number(Emitter *emitter, u64 number)
     put(emitter, digits);
 }
 
+bool emit_reads_steadily(const Emitter *emitter, const ColumnView *view)
+{
+    return view->steady && !(view->odd_count && emitter->source.is_for_odd_tiles);
+}
+
 const char *emit_type_of(const Node *node)
 {
     if (node->wide)

@@ -19,9 +19,10 @@ typedef struct Emitter {
     Writer *text; /* without it, what would be written only goes into the source's `shape` */
     const GroupSink *grouping;
     GroupTier tier;
-    bool unrolled;     /* the row loop is over a lane's 32 slots, not over a list of rows */
-    bool *preloaded;   /* by column: its lane is in registers */
-    bool *is_computed; /* by node */
+    const ScanFilter *folded; /* whose bitmap each block keeps in shared memory, if any */
+    bool unrolled;            /* the row loop is over a lane's 32 slots, not over a list of rows */
+    bool *preloaded;          /* by column: its lane is in registers */
+    bool *is_computed;        /* by node */
     const Node **computed;
     u32 computed_count;
 } Emitter;
@@ -31,6 +32,9 @@ typedef struct Emitter {
 void emit(Emitter *emitter, const char *format, ...);
 
 const char *emit_type_of(const Node *node);
+
+/* Does this kernel know the column's widths? */
+bool emit_reads_steadily(const Emitter *emitter, const ColumnView *view);
 
 /* Declares the constants, once for the kernel, and the variables, once for each row. */
 void emit_constants(Emitter *emitter);
@@ -48,6 +52,13 @@ void emit_actions(Emitter *emitter, const Action *action);
 /* The arguments of an ACTION_APPEND that follow the count of rows. */
 void emit_append_arguments(Emitter *emitter, const Action *append);
 
+void emit_choose_folded_filter(Emitter *emitter);
+
+/* Once for the kernel, and once for each tile. */
+void emit_bitmaps(Emitter *emitter);
+void emit_scan_filters(Emitter *emitter);
+
+/* It takes back the folded filter if the groups need the shared memory more. */
 void emit_choose_group_tier(Emitter *emitter);
 void emit_groups_start(Emitter *emitter);
 void emit_groups_add(Emitter *emitter);

@@ -1,4 +1,4 @@
-/* A kernel's frame: its loop over tiles or rows, and its scan filters. */
+/* A kernel's frame: its columns, and its loop over tiles or rows. */
 #include "engine/backend/gpu/codegen/emitter.h"
 
 #define BLOCK_THREADS 256
@@ -70,7 +70,7 @@ static void emit_column_types(Emitter *emitter)
         PackedLayout layout = view->layout;
         bool approximate = emitter->pass->columns[i]->approximate;
         emit(emitter, approximate ? "typedef Approximations<" : "typedef ");
-        if (view->steady)
+        if (emit_reads_steadily(emitter, view))
             emit(emitter, "SteadyColumn<%u, %u, %uULL << 32 | %uULL, %u>", (u32)layout.approximation_bits,
                  (u32)layout.residual_bits, (u32)(layout.step >> 32), (u32)layout.step,
                  (u32)layout.tile_offsets);
@@ -80,70 +80,6 @@ static void emit_column_types(Emitter *emitter)
             emit(emitter, view->reads_bytes ? "Column" : "MixedColumn");
         emit(emitter, "%s Column%u;\n", approximate ? ">" : "", i);
     }
-}
-
-/* Columns are numbered in the order of their first use, too. */
-static u32 open_columns(Emitter *emitter, u32 opened, u32 end)
-{
-    for (; opened < end; opened++)
-        emit(emitter, "const Column%u column%u(%w, tile);\n", opened, opened,
-             (i64)emitter->pass->columns[opened]->readers);
-    return opened;
-}
-
-static void emit_skip_if_empty(Emitter *emitter)
-{
-    emit(emitter, "if (!__any_sync(WHOLE_WARP, mask)) continue;\n");
-}
-
-static void emit_null_test(Emitter *emitter, const ScanFilter *filter)
-{
-    if (filter->column->view->nullable)
-        emit(emitter, "mask &= %scolumn%u.null_slots(tile);\n", filter->kind == SCAN_ONLY_NULLS ? "" : "~",
-             filter->column->number);
-}
-
-static void emit_other_filter(Emitter *emitter, const ScanFilter *filter)
-{
-    u32 column = filter->column->number;
-    emit_null_test(emitter, filter);
-    if (filter->kind == SCAN_BITMAP)
-        emit(emitter, "mask = filter_by_bitmap(column%u, mask, %w, %w, %w);\n", column,
-             (i64)filter->bitmap->address, filter->low, (i64)filter->size);
-    else if (filter->kind == SCAN_SUMMARY)
-        emit(emitter, "mask = filter_by_summary(column%u, mask, %w, %w, %w, %w);\n", column,
-             (i64)filter->bitmap->address, filter->low, (i64)filter->size, (i64)filter->shift);
-    emit_skip_if_empty(emitter);
-}
-
-static void emit_scan_filters(Emitter *emitter)
-{
-    const Pass *pass = emitter->pass;
-    const ScanFilter *filters = pass->filters;
-    u32 ranges = 0, opened = 0;
-    for (; ranges < pass->filter_count && filters[ranges].kind == SCAN_RANGE; ranges++) {
-        u32 column = filters[ranges].column->number;
-        opened = open_columns(emitter, opened, column + 1);
-        emit(emitter, "const RangeFilter<Column%u> range%u(column%u, %w, %w);\n", column, ranges, column,
-             filters[ranges].low, filters[ranges].high);
-    }
-    for (u32 i = 0; i < ranges; i++)
-        emit(emitter, "if (range%u.empty) continue;\n", i);
-    emit(emitter, "u32 mask = tile.visible(launch), refined = 0;\n");
-    for (u32 i = 0; i < ranges; i++) {
-        emit_null_test(emitter, &filters[i]);
-        emit(emitter, "mask = range%u.approximate(mask);\n", i);
-    }
-    for (u32 i = 0; i < ranges; i++)
-        emit(emitter, "mask = range%u.refine(mask, refined);\n", i);
-    emit(emitter, "worker.refined += tile.turn ? 0 : refined;\n");
-    if (ranges) /* otherwise few tiles are empty, and the test would hold up the columns' loads */
-        emit_skip_if_empty(emitter);
-    for (u32 i = ranges; i < pass->filter_count; i++) {
-        opened = open_columns(emitter, opened, filters[i].column->number + 1);
-        emit_other_filter(emitter, &filters[i]);
-    }
-    open_columns(emitter, opened, pass->column_count);
 }
 
 static void open_unrolled_rows(Emitter *emitter)
@@ -191,6 +127,11 @@ static void open_table_scan(Emitter *emitter)
     emit(emitter,
          "for (u64 task = own_warp(); task < launch.tile_count << launch.sharing_bits && worker.goes_on();\n"
          "task += warp_count()) {\nconst Tile tile(launch, task);\n");
+    for (u32 i = 0; i < emitter->pass->column_count; i++) {
+        const ScanColumn *column = emitter->pass->columns[i];
+        if (column->view->odd_count && !emitter->source.is_for_odd_tiles)
+            emit(emitter, "if (Column(%w, tile).reader->is_odd) continue;\n", (i64)column->readers);
+    }
     emit_scan_filters(emitter);
     if (emitter->unrolled)
         open_unrolled_rows(emitter);
@@ -213,6 +154,7 @@ static void emit_body(Emitter *emitter)
                   "Worker worker = {&launch.tally->outcome, &launch.tally->looking, launch.cancelled};\n");
     emit_constants(emitter);
     emit_groups_start(emitter);
+    emit_bitmaps(emitter);
     if (emitter->pass->table)
         open_table_scan(emitter);
     else
@@ -247,18 +189,19 @@ static void free_text(void *writer)
     writer_free(writer);
 }
 
-static Emitter emit_kernel(const Pass *pass, Writer *text)
+static Emitter emit_kernel(const Pass *pass, bool is_for_odd_tiles, Writer *text)
 {
     Query *query = pass->graph->query;
     Emitter emitter = {pass,
                        query,
-                       {.pass = pass, .block_threads = BLOCK_THREADS},
+                       {.pass = pass, .is_for_odd_tiles = is_for_odd_tiles, .block_threads = BLOCK_THREADS},
                        text,
                        .grouping = pass_grouping(pass),
-                       .unrolled = worth_unrolling(pass),
+                       .unrolled = !is_for_odd_tiles && worth_unrolling(pass),
                        .preloaded = NEW(query, bool, pass->column_count),
                        .is_computed = NEW(query, bool, pass->node_count),
                        .computed = NEW(query, const Node *, pass->node_count)};
+    emit_choose_folded_filter(&emitter);
     emit_choose_group_tier(&emitter);
     emitter.unrolled &= emitter.tier <= TIER_PRIVATE;
 
@@ -267,9 +210,9 @@ static Emitter emit_kernel(const Pass *pass, Writer *text)
     return emitter;
 }
 
-KernelSource kernel_describe(const Pass *pass)
+KernelSource kernel_describe(const Pass *pass, bool is_for_odd_tiles)
 {
-    return emit_kernel(pass, NULL).source;
+    return emit_kernel(pass, is_for_odd_tiles, NULL).source;
 }
 
 KernelSource kernel_of_text(const char *text, u32 block_threads)
@@ -284,7 +227,7 @@ const char *kernel_text(const KernelSource *source)
     Query *query = source->pass->graph->query;
     Writer *text = NEW(query, Writer, 1);
     query_own(query, free_text, text);
-    emit_kernel(source->pass, text);
+    emit_kernel(source->pass, source->is_for_odd_tiles, text);
     writer_append(text, "", 1);
     if (text->failed)
         query_out_of_memory(query, &host_pool);

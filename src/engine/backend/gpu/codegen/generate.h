@@ -14,6 +14,7 @@ typedef struct KernelSource {
     Id128 shape;      /* equal for equal shapes, within this process */
     const char *text; /* may be NULL, if there is a `pass` to write it from */
     const Pass *pass;
+    bool is_for_odd_tiles; /* otherwise it skips the tiles in which any column has an odd chunk */
     i64 *words;
     u32 word_count; /* past MAX_KERNEL_WORDS, the argument holds their address instead */
     u32 block_threads;
@@ -23,7 +24,7 @@ typedef struct KernelSource {
 } KernelSource;
 
 /* The pass is numbered. The words are right only if its uniform nodes and its readers are set. */
-KernelSource kernel_describe(const Pass *pass);
+KernelSource kernel_describe(const Pass *pass, bool is_for_odd_tiles);
 
 /* Of a kernel that is always the same. */
 KernelSource kernel_of_text(const char *text, u32 block_threads);
