@@ -96,6 +96,7 @@ def cached(session, table="facts"):
 
 
 def test_approximations_stay_on_the_gpu_before_residuals(within, gpu):
+    figures(within("gpu", gpu_memory=256), MANY_GROUPS)  # what it needed counts for nothing in a new budget
     session = within("gpu", gpu_memory=2)
     for _ in range(3):
         sparse = figures(session, SCANS[1])

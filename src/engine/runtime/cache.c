@@ -238,6 +238,8 @@ Block cache_allocate(Pool *pool, u64 size)
 
 void cache_set_budget(Pool *pool, u64 budget)
 {
+    if (pool->budget != budget) /* queries fit their work to the budget */
+        pool->recent_work = 0;
     pool->budget = budget;
     if (pool->reserved <= budget)
         return;
