@@ -36,3 +36,13 @@ def test_sums_of_few_groups(session, engine, aggregates):
     session.set("strata.engine", engine)
     assert session.rows(query) == without_engine(session, query)
     assert runs_on(session, query) == engine.upper()
+
+
+def test_a_long_pass_over_a_few_groups_is_interpreted(db, gpu):
+    db.execute("""CREATE TABLE t USING strata AS SELECT n, n % 40 AS k FROM generate_series(1, 5000) n;
+        ANALYZE t; SET strata.engine = gpu; SET strata.fallback = off""")
+    averages = ", ".join(f"{name}(total / (size + {i}))" for name in ("sum", "avg") for i in range(32))
+    query = f"""SELECT k % 3, {averages} FROM (SELECT k, sum(n::numeric) AS total, count(*) AS size FROM t GROUP BY k) g
+        GROUP BY 1 ORDER BY 1"""
+    assert db.rows(query) == without_engine(db, query)
+    assert "interpreted=0" not in db.explain(query, "ANALYZE")

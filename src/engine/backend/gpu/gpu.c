@@ -23,7 +23,7 @@ static void gpu_prepare(Device *device, Query *query, const Pass *pass)
 {
     if (!pass) {
         primitives_prepare((Card *)device, query, kernel_prepare);
-    } else if (pass->node_count <= MAX_KERNEL_NODES && !query->request->header.only_interprets) {
+    } else if (pass_wants_own_kernel(pass)) {
         KernelSource source = kernel_describe(pass, false);
         kernel_prepare((Card *)device, query, &source);
     }

@@ -10,6 +10,10 @@
 #define MAX_SHARING_BITS 5
 #define MAX_COPY_BITS 5
 
+/* A longer pass takes seconds to compile, and over so few rows a fraction of a millisecond to interpret. */
+#define FEW_ROWS 4096
+#define MAX_NODES_FOR_FEW_ROWS 512
+
 typedef struct Arguments {
     Launch launch;
     i64 words[MAX_KERNEL_WORDS];
@@ -211,13 +215,18 @@ static void run_odd_tiles(const Pass *pass, Outcome *outcome)
     query_free(query, (void *)listed.tiles);
 }
 
+bool pass_wants_own_kernel(const Pass *pass)
+{
+    bool has_few_rows = !pass->table && pass->rows <= FEW_ROWS;
+    return !pass->graph->query->request->header.only_interprets &&
+           pass->node_count <= (has_few_rows ? MAX_NODES_FOR_FEW_ROWS : MAX_KERNEL_NODES);
+}
+
 void gpu_run(Query *query, const Pass *pass, Outcome *outcome)
 {
-    bool is_compilable = pass->node_count <= MAX_KERNEL_NODES,
-         only_interprets = query->request->header.only_interprets;
-    if ((only_interprets || !is_compilable) && interpret(pass, outcome))
+    if (!pass_wants_own_kernel(pass) && interpret(pass, outcome))
         return;
-    if (!is_compilable)
+    if (pass->node_count > MAX_KERNEL_NODES)
         query_decline(query, DECLINE_MEMORY, "a pipeline has over %d operations, too many for a kernel",
                       MAX_KERNEL_NODES);
     if (run_own_kernel(pass, false, outcome) && !outcome->stop)

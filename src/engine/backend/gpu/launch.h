@@ -8,6 +8,9 @@
 void gpu_run(Query *query, const Pass *pass, Outcome *outcome);
 u64 gpu_spare_entries(const Query *query);
 
+/* Otherwise it is left to the generic kernel, if that can take it. The pass is numbered. */
+bool pass_wants_own_kernel(const Pass *pass);
+
 /* As kernel_start, for one of the generic kernel's two forms. */
 void generic_kernel_start(Query *query, bool has_text);
 

@@ -25,6 +25,7 @@ typedef struct Assembler {
     u32 room_words;
     Loop *loops; /* each after those within it */
     u32 loop_count;
+    bool saves_slots; /* by computing again what checks and accumulators share */
 } Assembler;
 
 static u32 add(Assembler *assembler, Instruction instruction)
@@ -91,6 +92,12 @@ static void jump_here(Assembler *assembler, u32 from)
     assembler->out->instructions[from].number = assembler->out->instruction_count;
 }
 
+static void forget(Assembler *assembler, u32 mark)
+{
+    while (assembler->computed_count > mark)
+        assembler->operands[assembler->computed[--assembler->computed_count]->number] = NO_OPERAND;
+}
+
 static void add_actions(Assembler *assembler, const Action *action);
 
 /* What the condition computes holds only for a candidate, and only for the lanes that had one. */
@@ -103,8 +110,7 @@ static void add_trial(Assembler *assembler, const Action *probe, short walk, u32
     trial.a = operand(assembler, probe->condition);
     trial.c = operand(assembler, probe->address);
     add(assembler, trial);
-    while (assembler->computed_count > mark)
-        assembler->operands[assembler->computed[--assembler->computed_count]->number] = NO_OPERAND;
+    forget(assembler, mark);
 }
 
 static void add_probe(Assembler *assembler, const Action *probe)
@@ -135,11 +141,14 @@ static void add_grouping(Assembler *assembler, const GroupSink *grouping)
         add_simple(assembler, DO_KEY, NO_OPERAND, operand(assembler, grouping->key[i]), i);
     add_simple(assembler, DO_FIND_GROUP, NO_OPERAND, operand(assembler, grouping->position), 0);
     assembler->out->accumulator_kinds = NEW(assembler->query, u8, grouping->accumulator_count);
-    for (u32 i = 0; i < grouping->accumulator_count; i++) {
+    u32 mark = assembler->computed_count;
+    for (u32 i = 0; i < grouping->accumulator_count && assembler->value_count < SHRT_MAX; i++) {
         const Accumulator *accumulator = &grouping->accumulators[i];
         assembler->out->accumulator_kinds[i] = accumulator->kind;
         add(assembler, (Instruction){DO_ACCUMULATE, accumulator->kind, i, NO_OPERAND,
                                      operand(assembler, accumulator->value), NO_OPERAND, NO_OPERAND});
+        if (assembler->saves_slots)
+            forget(assembler, mark);
     }
 }
 
@@ -173,7 +182,9 @@ static void add_actions(Assembler *assembler, const Action *action)
             add_grouping(assembler, action->grouping);
             return;
         }
-        u32 added = add_plain_action(assembler, action);
+        u32 mark = assembler->computed_count, added = add_plain_action(assembler, action);
+        if (action->kind == ACTION_CHECK && assembler->saves_slots && assembler->value_count < SHRT_MAX)
+            forget(assembler, mark);
         if (action->kind == ACTION_FILTER) {
             add_actions(assembler, action + 1);
             jump_here(assembler, added);
@@ -239,12 +250,16 @@ static GenericFilter filter_of(const ScanFilter *filter)
                            filter->column->approximate};
 }
 
-bool pass_assemble(const Pass *pass, Assembly *assembly)
+static bool assemble(const Pass *pass, bool saves_slots, Assembly *assembly)
 {
     Query *query = pass->graph->query;
     *assembly = (Assembly){.filters = NEW(query, GenericFilter, pass->filter_count)};
-    Assembler assembler = {pass, query, assembly, NEW(query, short, pass->node_count),
-                           NEW(query, const Node *, pass->node_count)};
+    Assembler assembler = {pass,
+                           query,
+                           assembly,
+                           NEW(query, short, pass->node_count),
+                           NEW(query, const Node *, pass->node_count),
+                           .saves_slots = saves_slots};
     memset(assembler.operands, NO_OPERAND, pass->node_count * sizeof(short));
     for (u32 i = 0; i < pass->filter_count; i++)
         assembly->filters[i] = filter_of(&pass->filters[i]);
@@ -255,4 +270,9 @@ bool pass_assemble(const Pass *pass, Assembly *assembly)
     return MAX(assembler.value_count, assembly->constant_count) < SHRT_MAX &&
            assembler.room_words <= GENERIC_ROOM_WORDS &&
            (!grouping || grouping->shape.key_words <= GENERIC_KEY_WORDS) && assign_slots(&assembler);
+}
+
+bool pass_assemble(const Pass *pass, Assembly *assembly)
+{
+    return assemble(pass, false, assembly) || (pass_grouping(pass) && assemble(pass, true, assembly));
 }
