@@ -213,6 +213,15 @@ def test_grouping_before_a_join_keeps_scales_apart(session):
         assert engine_ran(session, query)
 
 
+def test_a_volatile_cte_is_read_no_further_than_needed(session):
+    session.execute("CREATE TEMP SEQUENCE rows_read")
+    query = """WITH c AS MATERIALIZED (SELECT id FROM fact WHERE id + 0 = id AND nextval('rows_read') > 0)
+        SELECT count(*) FROM uniq WHERE EXISTS (SELECT FROM c WHERE c.id > -uniq.k - 1000)"""
+    rows = printed(session, query)
+    assert session.value("SELECT currval('rows_read')") < 100
+    assert rows == on_heap(session, query)
+
+
 def test_volatile_input_runs_once(session):
     session.execute("SET strata.fallback = on; CREATE TEMP SEQUENCE calls")
     session.rows(

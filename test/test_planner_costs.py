@@ -124,3 +124,25 @@ def test_auto_joins_a_cte_in_the_engine_even_if_few_rows_are_expected(session, s
         SELECT count(*) FROM few a JOIN few b ON a.v = b.v + 1 AND a.n = b.n"""
     assert session.value(query) == 999
     assert [node["Node Type"] for node in nodes_that_ran(session, query)] == ["Custom Scan"]
+
+
+def test_auto_takes_a_join_of_which_postgresql_expects_far_too_many_rows(db):
+    numbers = range(13)
+    db.execute(
+        "CREATE TABLE t USING strata AS SELECT n AS id, n % 700 + 1 AS k FROM generate_series(1, 20000) n"
+    )
+    query = f"""SELECT t0.id, t12.k FROM {", ".join(f"t t{i}" for i in numbers)}
+        WHERE {" AND ".join(f"t{i}.k = t{i + 1}.id" for i in numbers[:-1])}"""
+    assert len(db.rows(query)) == 20000 and engine_ran(db, query)
+
+
+@pytest.mark.parametrize("join", ["LEFT", "FULL"])
+def test_a_false_join_condition_tries_no_pair(session, sized, engine, join):
+    """Trying them all would take minutes."""
+    session.execute(f"SET strata.engine = {engine}; SET statement_timeout = '30s'")
+    query = (
+        f"SELECT count(*), count(b.id) FROM big a {join} JOIN big b ON false WHERE a.v < 900 OR a.v IS NULL"
+    )
+    assert session.rows(query) == [(270000, 0) if join == "LEFT" else (570000, 300000)]
+    assert engine_ran(session, query)
+    session.execute("RESET statement_timeout")

@@ -231,6 +231,8 @@ static Node *test_pairs(Join *join, const SqlValue *condition)
     }
     probe.error = node_and(graph, probe.condition, condition->error);
     probe.condition = node_and(graph, probe.condition, condition->value);
+    if (node_is(probe.condition, false) && node_is(probe.error, false)) /* no pair is worth a try */
+        probe.value = binding->binder->no;
     probe.first_only = join->index.unique || join->step.kind > STEP_LEFT;
     probe.keep_unmatched = !drops_unmatched(&join->step);
     if (join->step.kind == STEP_INNER && join->index.order && join->range.ends_at_extreme)

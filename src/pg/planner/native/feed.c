@@ -75,6 +75,12 @@ static bool inside_recursion(const PlannerInfo *root)
     return root && (root->hasRecursion || inside_recursion(root->parent_root));
 }
 
+/* PostgreSQL computes only the rows of a CTE that are asked for, unless it changes a table. */
+static bool acts_as_it_is_read(const PlannerInfo *cte)
+{
+    return cte->parse->commandType == CMD_SELECT && contain_volatile_functions((Node *)cte->parse);
+}
+
 static bool base_rel_runs_twice(PlannerInfo *root, const RelOptInfo *rel)
 {
     const RangeTblEntry *rte = root->simple_rte_array[rel->relid];
@@ -82,6 +88,8 @@ static bool base_rel_runs_twice(PlannerInfo *root, const RelOptInfo *rel)
         return false;
     if (rte->rtekind == RTE_RELATION)
         return rte->tablesample == NULL;
+    if (rte->rtekind == RTE_CTE && !rte->self_reference && acts_as_it_is_read(cte_of(root, rte).root))
+        return false;
     return !inside_recursion(root) && subqueries_plan_twice(root) &&
            !contain_volatile_functions((Node *)rte->subquery) &&
            exprs_run_twice(root, list_make3(rte->functions, rte->values_lists, rte->tablefunc));

@@ -12,7 +12,6 @@
 #include "pg/planner/paths/join_rel.h"
 #include "pg/planner/paths/join_search.h"
 #include "pg/planner/paths/query_path.h"
-#include "pg/planner/tree/cost.h"
 #include "pg/planner/tree/rel_state.h"
 
 static set_join_pathlist_hook_type next_join_hook;
@@ -77,23 +76,41 @@ static void forget_joins(PlannerInfo *root, int known_joins)
     root->join_rel_hash = NULL;
 }
 
+/* Under a LIMIT or a cursor, PostgreSQL's plan may be chosen for how soon it starts. */
+static bool may_stop_early(const PlannerInfo *root, const RelOptInfo *rel)
+{
+    const Query *query = root->parse;
+    return root->tuple_fraction > 0 && !query->hasAggs &&
+           get_cheapest_path_for_pathkeys(rel->pathlist, root->query_pathkeys, NULL, STARTUP_COST, false);
+}
+
+static bool engine_will_run(PlannerInfo *root, RelOptInfo *rel)
+{
+    Path *rival = rel->cheapest_total_path;
+    Offer offer = {.tree = rel_tree(rel), .fallback = rival};
+    return setting_engine != ENGINE_AUTO ||
+           (!may_stop_early(root, rel) &&
+            query_path_create(root, rel, &offer, rival->pathtarget, rival->rows)->total_cost <
+                rival->total_cost);
+}
+
 /*
- * The genetic search goes by PostgreSQL's estimates and costs, and takes long. It is left out where the
- * engine wins in the greedy order, of which PostgreSQL's plan is then only the fallback.
+ * Returns NULL unless the engine can do the whole join. The genetic search goes by PostgreSQL's estimates and
+ * costs, and takes long. So it is left out where the engine wins in the greedy order, of which PostgreSQL's
+ * plan is then only the fallback.
  */
 static RelOptInfo *search_whole(PlannerInfo *root, int levels, List *rels)
 {
     int known_joins = list_length(root->join_rel_list);
-    if (next_search_hook || !search_is_genetic(levels))
+    RelOptInfo *rel = !next_search_hook && search_is_genetic(levels) ? greedy_search(root, rels) : NULL;
+    if (rel == NULL) {
+        forget_joins(root, known_joins);
+        rel = search_as_usual(root, levels, rels);
+    } else if (!IS_DUMMY_REL(rel) && suits_engine(rel_tree(rel)) && !engine_will_run(root, rel)) {
+        forget_joins(root, known_joins);
         return search_as_usual(root, levels, rels);
-    RelOptInfo *rel = greedy_search(root, rels);
-    const Tree *tree = rel_tree(rel);
-    if (suits_engine(tree) &&
-        (setting_engine != ENGINE_AUTO ||
-         cost_of_request() + cost_beside_paths(tree, 0) < rel->cheapest_total_path->total_cost))
-        return rel;
-    forget_joins(root, known_joins);
-    return search_as_usual(root, levels, rels);
+    }
+    return IS_DUMMY_REL(rel) || suits_engine(rel_tree(rel)) ? rel : NULL;
 }
 
 /*
@@ -111,7 +128,7 @@ static RelOptInfo *search_with_engine(PlannerInfo *root, int levels, List *rels)
             (IS_SIMPLE_REL((RelOptInfo *)lfirst(cell)) ? base_rel_without_table : feed_of_rel)(root,
                                                                                                lfirst(cell));
     RelOptInfo *rel = search_whole(root, levels, rels);
-    if (IS_DUMMY_REL(rel) || suits_engine(rel_tree(rel)))
+    if (rel)
         return rel;
 
     forget_joins(root, known_joins);

@@ -282,9 +282,11 @@ Cost cost_of_request(void)
 
 /*
  * PostgreSQL charges its own grouping only cpu_tuple_cost for forming a row, and often expects far too many
- * groups, so charging the engine more there would only follow the error.
+ * groups, so charging the engine more there would only follow the error. So it would for rows of a join that
+ * only PostgreSQL expects.
  */
 Cost cost_of_result(const Tree *tree, double rows, int columns)
 {
-    return rows * (cpu_tuple_cost + (tree->relids ? nanoseconds(40 + 15 * columns) : 0));
+    return rows * cpu_tuple_cost +
+           (tree->relids ? Min(rows, tree->rows) * nanoseconds(40 + 15 * columns) : 0);
 }
