@@ -20,7 +20,9 @@ void join_rel_complete(PlannerInfo *root, RelOptInfo *rel)
 
 static bool are_related(PlannerInfo *root, RelOptInfo *left, RelOptInfo *right)
 {
-    return have_relevant_joinclause(root, left, right) || have_join_order_restriction(root, left, right);
+    return have_relevant_joinclause(root, left, right) ||
+           bms_overlap(left->direct_lateral_relids, right->relids) ||
+           bms_overlap(right->direct_lateral_relids, left->relids);
 }
 
 /* Adds the legal joins of `part` with those of `others` that are related to it, or with those that are not.
@@ -49,10 +51,15 @@ static List *all_joins(PlannerInfo *root, List *parts, bool related)
     return joins;
 }
 
-/* A join that the engine cannot do comes last, since another order may do without it. */
+/*
+ * A join that still reads other tables laterally counts its rows for just one of theirs, so it waits. So does
+ * one that the engine cannot do, since another order may do without it.
+ */
 static bool goes_before(const RelOptInfo *rel, const RelOptInfo *other)
 {
     const Tree *tree = rel_tree(rel), *others = rel_tree(other);
+    if (bms_is_empty(rel->lateral_relids) != bms_is_empty(other->lateral_relids))
+        return bms_is_empty(rel->lateral_relids);
     return tree && others   ? tree->rows < others->rows
            : tree || others ? tree != NULL
                             : rel->rows < other->rows;
