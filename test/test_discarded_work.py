@@ -80,3 +80,31 @@ def test_a_string_of_a_row_past_the_limit(session, value, sqlstate):
     assert engine_ran(session, query.format(harmless, "strata"))
     for am in ("heap", "strata"):
         assert outcome(session, query.format(value.format(2000), am)) == sqlstate
+
+
+@pytest.mark.parametrize("operation", ["UNION", "UNION ALL", "INTERSECT", "EXCEPT ALL"])
+def test_the_order_of_a_set_operations_member(session, operation):
+    query = f"""SELECT count(*) FROM ((SELECT g FROM {{0}} GROUP BY g ORDER BY 1 / (min(id) - {{1}}))
+        {operation} SELECT id FROM {{0}}) s"""
+    assert session.rows(query.format("strata", 9)) == session.rows(query.format("heap", 9))
+    assert engine_ran(session, query.format("strata", 9))
+    for am in ("heap", "strata"):
+        assert outcome(session, query.format(am, 2)) == "22012"
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        "{0} a",
+        "{0} a JOIN {0} b USING (id)",
+        "{0} a LEFT JOIN {0} b ON a.id = b.g",
+        "(SELECT g, count(*) FROM {0} WHERE id > (SELECT generate_series(1, 2)) GROUP BY g) a",
+    ],
+)
+def test_a_condition_on_no_column_spares_the_others(session, tables):
+    query = f"""SELECT count(*) FROM {tables} WHERE CASE WHEN a.g = 1 THEN (SELECT generate_series(1, 2)) > 0 END
+        AND EXISTS (SELECT FROM {{0}} WHERE id = {{1}})"""
+    for am in ("heap", "strata"):
+        assert outcome(session, query.format(am, -1)) == [(0,)]
+        assert outcome(session, query.format(am, 1)) == "21000"
+    assert engine_ran(session, query.format("strata", -1))

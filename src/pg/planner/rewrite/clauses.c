@@ -193,6 +193,8 @@ static bool is_worth_delaying(PlannerInfo *root, const RestrictInfo *info)
 static int compare_ranks(const void *a, const void *b)
 {
     const RankedClause *x = a, *y = b;
+    if (x->info->pseudoconstant != y->info->pseudoconstant) /* PostgreSQL tests it before it reads a row */
+        return x->info->pseudoconstant ? -1 : 1;
     if (x->security_level != y->security_level)
         return x->security_level < y->security_level ? -1 : 1;
     if (x->run != y->run)

@@ -52,6 +52,8 @@ static Tree *leaf_tree(const SetQuery *query, const SetOperationStmt *operation,
 {
     PlannerInfo *root = query->root->simple_rel_array[leaf->rtindex]->subroot;
     Tree *tree = operation->all && operation->op == SETOP_UNION ? query_sorted_tree(root) : query_tree(root);
+    List *keys = query_raising_keys(root);
+    tree = tree && !clause_obstacle(root, (Node *)keys) ? tree_evaluating(tree, keys) : NULL;
     if (tree && (tree = as_member(query, operation, tree, query_columns(root))))
         return tree;
     tree = feed_of_query(root);
