@@ -4,12 +4,12 @@
 
 #include "engine/runtime/query.h"
 
-typedef struct Claim Claim;
+typedef struct EntryClaim EntryClaim;
 
 /*
  * As query_find_entry. If it returns NULL, the query owns `*claim`, and drops that once it has published the
  * entry. Claims must be taken in one order.
  */
-void *entry_find_or_claim(Query *query, Id128 key, Claim **claim);
+void *entry_find_or_claim(Query *query, Id128 key, EntryClaim **claim);
 
 #endif

@@ -142,7 +142,7 @@ const ColumnChunks *column_hold(Query *query, ColumnRef ref, const ColumnView *v
     if (!required && !columns_fit(query, bytes))
         return NULL;
     query->budget.column_bytes += bytes;
-    Claim *claim;
+    EntryClaim *claim;
     chunks = entry_find_or_claim(query, key, &claim);
     if (chunks) {
         chunk_hits += view->segment_count;

@@ -243,7 +243,7 @@ const ColumnView *column_view_open(Query *query, ColumnRef ref)
 {
     ValueType type = query->program->lists[query->program->sources[ref.source].types.first + ref.index];
     Id128 key = column_key(query, ref, type);
-    Claim *claim;
+    EntryClaim *claim;
     ColumnView *column = entry_find_or_claim(query, key, &claim);
     if (column)
         return column;
