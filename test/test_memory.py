@@ -104,7 +104,7 @@ def test_approximations_stay_on_the_gpu_before_residuals(within, gpu):
     assert sparse["Bytes Left On Host"] > 0 and sparse["Waves"] == 0 and sparse["Bytes Copied"] < 10_000
 
 
-@pytest.mark.parametrize("gpu_memory", [1, 3])
+@pytest.mark.parametrize("gpu_memory", [1, 4])
 def test_planes_that_do_not_fit_are_streamed_or_read_in_place(within, gpu, gpu_memory):
     session = within("gpu", gpu_memory=gpu_memory)
     dense = figures(session, SCANS[0])
