@@ -105,11 +105,6 @@ template <class Word> struct RangeFilter<PlainColumn<Word>> {
     }
 };
 
-PORTABLE bool device_bitmap_has(i64 bitmap, u64 index, u64 size)
-{
-    return index < size && (__ldg((const u32 *)bitmap + (u32)index / 32) >> (u32)index % 32 & 1);
-}
-
 /* Index is u32 only if no code is 2^31 or more from `low`, and `size` is below that too. */
 template <class Index> struct KeyBitmap {
     const u32 *words;
@@ -222,11 +217,11 @@ PORTABLE u32 filter_by_stretch(const Steady &column, u32 mask, const Bitmap &bit
 
 /* The approximate step of a join: it tests the least code that each row's approximation allows. */
 template <class Packed>
-PORTABLE u32 filter_by_summary(const Packed &column, u32 mask, i64 bitmap, i64 low, u64 size, u32 shift)
+PORTABLE u32 filter_by_summary(const Packed &column, u32 mask, const KeyBitmap<u64> &summary, u32 shift)
 {
     auto may_match = [&](u64 approximation) {
         u64 least = (u64)column.reference + column.step * (approximation << column.residual_bits);
-        return device_bitmap_has(bitmap, (least - (u64)low) >> shift, size);
+        return summary.look_up(summary.index_of((i64)least) >> shift, true) & 1;
     };
     if (!column.approximable)
         return mask;

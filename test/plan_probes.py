@@ -28,6 +28,11 @@ def lookups_if_answered(session, query):
     return sum(map(int, re.findall(r"lookups=([0-9]+)", plan))) if answered else None
 
 
+def passes(session, query):
+    """The rows "in" and "out" of each."""
+    found = re.findall(r"Pass: .* in=(\d+) out=(\d+)", session.explain(query, "ANALYZE, VERBOSE"))
+    return [{"in": int(rows_in), "out": int(rows_out)} for rows_in, rows_out in found]
+
+
 def most_rows_in_a_pass(session, query, side):
-    """`side` is "in" or "out"."""
-    return max(map(int, re.findall(rf"Pass: .* {side}=(\d+)", session.explain(query, "ANALYZE, VERBOSE"))))
+    return max(one[side] for one in passes(session, query))

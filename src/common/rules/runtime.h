@@ -75,6 +75,13 @@ typedef struct TileRef {
     u16 rows;
 } TileRef;
 
+PORTABLE TileRef tile_ref(u32 segment, u32 tile, u32 segment_rows)
+{
+    u32 left = segment_rows - tile * TILE_ROWS;
+    TileRef ref = {segment, (u16)tile, (u16)(left < TILE_ROWS ? left : TILE_ROWS)};
+    return ref;
+}
+
 #define SEGMENT_TILES 128
 
 /* An ordered append has a cursor for each tile of a table, or else for each TILE_LANES rows. */

@@ -71,8 +71,8 @@ const PlacedTable *table_view_place(Query *query, const TableView *table)
             masks[i] = placed->entry.parts[i]->block.address;
         }
         u32 rows = table->segments[i].listing.rows;
-        for (u32 first = 0; first < rows; first += TILE_ROWS)
-            *tile++ = (TileRef){i, first / TILE_ROWS, MIN(rows - first, TILE_ROWS)};
+        for (u32 k = 0; k < tiles_for(rows); k++)
+            *tile++ = tile_ref(i, k, rows);
     }
     placed->masks = query_fill_entry(query, &placed->entry, size);
     placed->tiles = (const TileRef *)(placed->masks + table->segment_count);

@@ -200,7 +200,7 @@ static void run_odd_tiles(const Pass *pass, Outcome *outcome)
         u32 rows = pass->table->segments[segment].listing.rows;
         for (u32 tile = 0; is_odd[segment] && tile < tiles_for(rows); tile++)
             if (first + tile >= pass->first_tile && first + tile < end)
-                PUSH(query, tiles, count, (TileRef){segment, tile, MIN(rows - tile * TILE_ROWS, TILE_ROWS)});
+                PUSH(query, tiles, count, tile_ref(segment, tile, rows));
         first += tiles_for(rows);
     }
     if (count == 0)

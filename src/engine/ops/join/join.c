@@ -89,13 +89,16 @@ static void test_bitmaps(Join *join)
             continue;
         }
         double span = (double)(key->probe->max - key->probe->min + 1);
-        double selectivity = (double)MIN(join->index.relation->most_rows, key->size) / span;
+        double selectivity = join_index_distinct(&join->index, key) / span;
         if (key->summary)
             pipeline_add_scan_filter(binding,
                                      (ScanFilter){SCAN_SUMMARY, key->probe->column, summary_first(key),
                                                   .bitmap = key->summary, .size = summary_size(key),
                                                   .shift = key->summary_shift, .selectivity = selectivity});
         pipeline_filter(binding, present, selectivity);
+        if (join->step.kind == STEP_INNER) /* a row goes on with each of its key's rows */
+            binding->expected_rows *=
+                (double)MIN(join->index.relation->most_rows, key->size) / span / selectivity;
     }
 }
 
@@ -313,9 +316,8 @@ static void describe_index(Join *join)
 static void pair_rows(Join *join)
 {
     join->phase = JOIN_PAIRED;
-    if (!join->index.filling)
+    if (join->index.phase == INDEX_NONE)
         return;
-    join_index_complete(join->binding, &join->index);
     test_bitmaps(join);
     if (join->index.order)
         pair_by_search(join);
@@ -330,7 +332,7 @@ bool join_bind(Join *join)
     const Job *job = &join->binding->binder->job;
     if (join->phase == JOIN_OPENED)
         describe_index(join);
-    if (job->awaited)
+    if (job->awaited || !join_index_complete(join->binding, &join->index))
         return false;
     if (join->phase == JOIN_INDEXED)
         pair_rows(join);

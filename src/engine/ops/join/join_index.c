@@ -11,6 +11,10 @@
 #define PARTITION_SHIFT 40           /* past the bits that pick a bucket */
 #define PARTITIONED_BYTES_PER_ROW 32 /* heads, links and positions, with room for an uneven share */
 
+/* A sample costs a launch and a wait, which is little beside a pass over so many rows. */
+#define SAMPLE_ROWS 32768
+#define LEAST_SAMPLED_ROWS (1 << 20)
+
 static Buffer *new_bitmap(PipelineBinding *binding, u64 bits)
 {
     Job *job = &binding->binder->job;
@@ -250,11 +254,25 @@ static void index_in_order(Binder *binder, JoinIndex *index)
     job_free(job, slots);
 }
 
+/* An array holds each key's row. It is read only where the bitmap has a key, so it needs no clearing. */
+static void fill_as_unique(Job *job, Graph *graph, JoinIndex *index, u64 positions)
+{
+    Pass pass = start_pass(graph, index);
+    pass.rows = positions;
+    add_bits(&pass, index->keys, true);
+    pass_store(&pass, head_address(graph, index), 0, sizeof(i32),
+               node_add(graph, node_row(graph), node_literal(graph, 1)));
+    index->filling = job_add_pass(job, pass);
+    index->phase = positions < index->relation->positions ? INDEX_SAMPLED : INDEX_FILLED;
+    job->awaited = true;
+}
+
 void join_index_describe(PipelineBinding *binding, JoinIndex *index)
 {
     Job *job = &binding->binder->job;
     Graph *graph = binding->pass.graph;
-    if (index->relation->positions > MAX_POSITIONS)
+    u64 positions = index->relation->positions;
+    if (positions > MAX_POSITIONS)
         query_decline(job->query, DECLINE_MEMORY, "a join's inner side has over 2^31 rows");
     for (u32 i = 0; i < index->key_count; i++) {
         plan_bitmap(binding, index, &index->keys[i]);
@@ -263,37 +281,74 @@ void join_index_describe(PipelineBinding *binding, JoinIndex *index)
     index->exact = index->key_count == 1 && index->keys->bitmap;
     /* Without the order, all pairs of a key are tried. Temporary files, or the host, cost less than that. */
     if (job->query->device->overflow_pool && !index->keys->build->uniform &&
-        index->relation->positions > job_room(job) / SORTED_BYTES_PER_ROW)
+        positions > job_room(job) / SORTED_BYTES_PER_ROW)
         index->order = NULL;
+    if (index->order)
+        index_in_order(binding->binder, index);
+    else if ((index->needs_rows || !index->exact) && !plan_heads(job, index))
+        index_by_partition(binding, index);
+    if (index->direct && !index->order) {
+        fill_as_unique(job, graph, index, positions < LEAST_SAMPLED_ROWS ? positions : SAMPLE_ROWS);
+        return;
+    }
     bool counts_duplicates = index->exact && index->needs_rows && !index->order;
     Pass pass = start_pass(graph, index);
     for (u32 i = 0; i < index->key_count; i++)
         add_bits(&pass, &index->keys[i], counts_duplicates);
-    if (index->order) {
-        index_in_order(binding->binder, index);
-    } else if (index->needs_rows || !index->exact) {
-        if (!plan_heads(job, index))
-            index_by_partition(binding, index);
-        else if (index->direct) /* it is read only where the bitmap has a key, so it needs no clearing */
-            pass_store(&pass, head_address(graph, index), 0, sizeof(i32),
-                       node_add(graph, node_row(graph), node_literal(graph, 1)));
-        else
-            chain_by_position(job, &pass, index);
-    }
+    if (index->heads && !index->positions)
+        chain_by_position(job, &pass, index);
     index->filling = job_add_pass(job, pass);
+    index->phase = INDEX_FILLED;
     job->awaited = counts_duplicates;
 }
 
-void join_index_complete(PipelineBinding *binding, JoinIndex *index)
+/* Rows may repeat their keys many times over, and how the scan tests a bitmap depends on how full it is. */
+static void take_census(PipelineBinding *binding, const JoinIndex *index, IndexKey *key)
 {
     Job *job = &binding->binder->job;
-    assert(!job->awaited);
-    if (index->order)
+    Graph *graph = binding->pass.graph;
+    if (!key->bitmap || index->unique || index->relation->most_rows < SAMPLE_ROWS ||
+        binding->pass.rows < LEAST_SAMPLED_ROWS || !pipeline_scanned_column(binding, key->probe))
         return;
-    index->unique = index->exact && !index->filling->outcome.duplicates;
-    if (index->direct && !index->unique) {
-        Pass pass = start_pass(binding->pass.graph, index);
+    Node *hash = node_op(graph, OP_HASH, node_literal(graph, 0), node_row(graph), NULL);
+    Node *bit = node_mod(graph, node_ranged(graph, OP_AND, hash, node_literal(graph, I64_MAX), NULL, 0, I64_MAX),
+                         node_constant(graph, key->size));
+    Pass pass = {graph, SAMPLE_ROWS};
+    pass_filter(&pass, node_bitmap_has(graph, node_address(graph, key->bitmap), bit, 0, key->size));
+    pass_append(&pass, node_constant(graph, MAX_ROWS), NULL);
+    key->census = job_add_pass(job, pass);
+    job->awaited = true;
+}
+
+double join_index_distinct(const JoinIndex *index, const IndexKey *key)
+{
+    double share = key->census ? (double)(key->census->outcome.claimed + 1) / SAMPLE_ROWS : 1;
+    return MIN((double)index->relation->most_rows, MIN(share, 1) * (double)key->size);
+}
+
+bool join_index_complete(PipelineBinding *binding, JoinIndex *index)
+{
+    Job *job = &binding->binder->job;
+    Graph *graph = binding->pass.graph;
+    assert(!job->awaited);
+    if (index->phase == INDEX_NONE || index->phase == INDEX_COMPLETE)
+        return true;
+    bool repeats = index->filling->outcome.duplicates;
+    if (index->phase == INDEX_SAMPLED && !repeats) {
+        job_add(job, (Task){TASK_CLEAR, .buffer = index->keys->bitmap});
+        fill_as_unique(job, graph, index, index->relation->positions);
+        return false;
+    }
+    index->unique = index->exact && index->needs_rows && !index->order && !repeats;
+    if (index->direct && !index->order && repeats) {
+        Pass pass = start_pass(graph, index);
+        if (index->phase == INDEX_SAMPLED)
+            add_bits(&pass, index->keys, false);
         chain_by_position(job, &pass, index);
         job_add_pass(job, pass);
     }
+    for (u32 i = 0; i < index->key_count; i++)
+        take_census(binding, index, &index->keys[i]);
+    index->phase = INDEX_COMPLETE;
+    return !job->awaited;
 }

@@ -12,10 +12,18 @@ typedef struct IndexKey {
     Buffer *bitmap;
     i64 first;
     u64 size;
+    const Task *census; /* optional: it tries some of the bits, and claims a row for each that is set */
     /* A coarser bitmap that the probing scan can test with approximations alone. */
     Buffer *summary;
     u32 summary_shift;
 } IndexKey;
+
+typedef enum IndexPhase {
+    INDEX_NONE, /* no row can match */
+    INDEX_SAMPLED,
+    INDEX_FILLED,
+    INDEX_COMPLETE,
+} IndexPhase;
 
 /* A match is a place in the index plus one; 0 is none. Places are positions, unless `positions` is set. */
 typedef struct JoinIndex {
@@ -28,10 +36,11 @@ typedef struct JoinIndex {
                     fit. */
     bool needs_rows; /* otherwise it is enough to know that there is a match */
 
+    IndexPhase phase;
     bool exact;  /* the one key's bitmap decides whether there is a match */
     bool direct; /* `heads` is indexed by that key, not by a hash */
     bool unique;
-    const Task *filling;
+    const Task *filling; /* the last pass that claimed the key's bits */
     Buffer *heads;
     Buffer *links; /* by place: the next match */
     u64 head_count;
@@ -40,11 +49,14 @@ typedef struct JoinIndex {
     Buffer *codes;     /* likewise, by place */
 } JoinIndex;
 
-/* Describes the index. If its form depends on whether keys repeat, it marks the job as awaited. */
+/* Begins to describe the index. Where its form depends on the keys, it marks the job as awaited. */
 void join_index_describe(PipelineBinding *binding, JoinIndex *index);
 
-/* Call it once any awaited job has run. It sets `unique`, and chains the rows if they need it. */
-void join_index_complete(PipelineBinding *binding, JoinIndex *index);
+/* Goes on with that. If it returns false, call it again once the job has run. */
+bool join_index_complete(PipelineBinding *binding, JoinIndex *index);
+
+/* About how many of the key's bits are set. */
+double join_index_distinct(const JoinIndex *index, const IndexKey *key);
 
 /* Where the probe's or the build's keys lie in `heads`. */
 Node *join_index_slot(Graph *graph, const JoinIndex *index, bool of_probe);

@@ -14,11 +14,13 @@
 #define LEAST_TARGET_ROWS 50000 /* fewer are built sooner than another index */
 #define TARGET_ROWS_PER_KEY 8
 #define MOST_TRANSFERS_IN 4
+#define FREE_SOURCE_ROWS 1e6
 
 /* An input of the graph's joins. */
 typedef struct JoinLeaf {
     const Tree *tree;
     double size;    /* before its conditions, whose estimates are not trusted */
+    double yield;   /* the rows that its pipeline ends with */
     Relids met;     /* the built sides that its own pipeline probes, and whose keys reach its scan anyway */
     List *asked_by; /* if a row may lack a match in it, its join's keys; it then only receives */
     bool is_optional;
@@ -82,20 +84,20 @@ static bool is_plain_join(const Tree *tree)
            !tree->join.extreme && !tree->join.nulls_match;
 }
 
-static JoinLeaf *add_leaf(JoinGraph *graph, const Tree *tree, Relids met)
+static JoinLeaf *add_leaf(JoinGraph *graph, const Tree *tree, Relids met, double yield)
 {
     JoinLeaf *leaf = palloc(sizeof *leaf);
-    *leaf = (JoinLeaf){tree, below_filters(tree)->rows, met};
+    *leaf = (JoinLeaf){tree, below_filters(tree)->rows, yield, met};
     graph->leaves = lappend(graph->leaves, leaf);
     return leaf;
 }
 
-static void add_tree(JoinGraph *graph, const Tree *top, Relids met)
+static void add_tree(JoinGraph *graph, const Tree *top, Relids met, double yield)
 {
     check_stack_depth();
     const Tree *tree = below_filters(top);
     if (!is_plain_join(tree)) {
-        add_leaf(graph, top, met);
+        add_leaf(graph, top, met, yield);
         return;
     }
     const TreeJoin *join = &tree->join;
@@ -105,14 +107,18 @@ static void add_tree(JoinGraph *graph, const Tree *top, Relids met)
     foreach (cell, must_match ? join->keys : NIL)
         if (is_dense(lfirst(cell)))
             equate(graph, lfirst(cell));
-    add_tree(graph, tree->input, join->builds_outer ? NULL : bms_union(met, join->inner->relids));
+    if (join->builds_outer)
+        add_tree(graph, tree->input, NULL, tree->input->rows);
+    else
+        add_tree(graph, tree->input, bms_union(met, join->inner->relids), yield);
+    double inner_yield = join->builds_outer ? yield : join->inner->rows;
     Relids inner_met =
         join->builds_outer ? bms_union(join->type == JOIN_INNER ? met : NULL, tree->input->relids) : NULL;
     if (join->type == JOIN_INNER) {
-        add_tree(graph, join->inner, inner_met);
+        add_tree(graph, join->inner, inner_met, inner_yield);
         return;
     }
-    JoinLeaf *leaf = add_leaf(graph, join->inner, inner_met);
+    JoinLeaf *leaf = add_leaf(graph, join->inner, inner_met, inner_yield);
     leaf->is_optional = !must_match;
     leaf->asked_by = join->keys;
 }
@@ -157,6 +163,13 @@ static Transfer transfer_between(const JoinGraph *graph, JoinLeaf *source, const
     return (Transfer){0};
 }
 
+/* The source's rows are stored and read twice more, so they must be fewer than the rows that may be spared. */
+static bool is_worth_transfer(const JoinLeaf *source, const JoinLeaf *target)
+{
+    return source->tree->rows * TARGET_ROWS_PER_KEY <= target->size &&
+           source->tree->rows <= Max(target->yield, FREE_SOURCE_ROWS);
+}
+
 static void plan_transfers_into(const Lowering *lowering, const JoinGraph *graph, JoinLeaf *target)
 {
     if (below_filters(target->tree)->kind != TREE_SCAN || target->size < LEAST_TARGET_ROWS)
@@ -166,8 +179,7 @@ static void plan_transfers_into(const Lowering *lowering, const JoinGraph *graph
         JoinLeaf *source = lfirst(cell);
         if (source == target || list_length(target->transfers) == MOST_TRANSFERS_IN)
             return;
-        if (bms_overlap(source->tree->relids, target->met) ||
-            source->tree->rows * TARGET_ROWS_PER_KEY > target->size)
+        if (bms_overlap(source->tree->relids, target->met) || !is_worth_transfer(source, target))
             continue;
         Transfer transfer = transfer_between(graph, source, target);
         if (transfer.source == NULL || !may_be_source(lowering, source))
@@ -193,7 +205,7 @@ JoinGraph *join_graph_of(Lowering *lowering, const Tree *join)
         return NULL;
     JoinGraph *graph = palloc0(sizeof *graph);
     graph->gate = lowering->gate;
-    add_tree(graph, join, NULL);
+    add_tree(graph, join, NULL, join->rows);
     list_sort(graph->leaves, compare_sizes);
     ListCell *cell;
     foreach (cell, graph->leaves)

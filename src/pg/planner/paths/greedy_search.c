@@ -3,20 +3,11 @@
 
 #include "miscadmin.h"
 #include "optimizer/joininfo.h"
-#include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
-#include "pg/planner/base/compat.h"
 #include "pg/planner/paths/greedy_search.h"
+#include "pg/planner/paths/join_rel.h"
 #include "pg/planner/tree/rel_state.h"
-
-void join_rel_complete(PlannerInfo *root, RelOptInfo *rel)
-{
-    generate_partitionwise_join_paths(root, rel);
-    if (!bms_equal(rel->relids, query_relids(root)))
-        generate_useful_gather_paths(root, rel, false);
-    set_cheapest(rel);
-}
 
 static bool are_related(PlannerInfo *root, RelOptInfo *left, RelOptInfo *right)
 {

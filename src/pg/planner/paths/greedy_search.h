@@ -8,7 +8,4 @@
  */
 RelOptInfo *greedy_search(PlannerInfo *root, List *rels);
 
-/* What every search does once a join has all its paths. */
-void join_rel_complete(PlannerInfo *root, RelOptInfo *rel);
-
 #endif

@@ -4,6 +4,8 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 
 #include "pg/planner/base/compat.h"
 #include "pg/planner/base/settings.h"
@@ -222,4 +224,12 @@ void join_rel_consider(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer_rel
     Tree *tree = join_tree(outer, &join, rel->relids);
     if (tree && !index_spares_pairs(tree, outer_rel, inner_rel))
         remember(root, rel, clauses_filter(tree, sorted.filters, Max(filtered, 0.05)));
+}
+
+void join_rel_complete(PlannerInfo *root, RelOptInfo *rel)
+{
+    generate_partitionwise_join_paths(root, rel);
+    if (!bms_equal(rel->relids, query_relids(root)))
+        generate_useful_gather_paths(root, rel, false);
+    set_cheapest(rel);
 }

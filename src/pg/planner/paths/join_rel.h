@@ -8,4 +8,7 @@
 void join_rel_consider(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo *inner,
                        JoinType type, const JoinPathExtraData *extra);
 
+/* What every search does once a join has all its paths. */
+void join_rel_complete(PlannerInfo *root, RelOptInfo *rel);
+
 #endif

@@ -90,7 +90,7 @@ static void emit_other_filter(Emitter *emitter, const ScanFilter *filter)
         emit(emitter, "mask = filter_by_%s(column%u, mask, bitmap%u);\n", is_close ? "stretch" : "bitmap",
              column, (u32)(filter - emitter->pass->filters));
     else if (filter->kind == SCAN_SUMMARY && !is_close)
-        emit(emitter, "mask = filter_by_summary(column%u, mask, %w, %w, %w, %w);\n", column,
+        emit(emitter, "mask = filter_by_summary(column%u, mask, KeyBitmap<u64>(%w, %w, %w), %w);\n", column,
              (i64)filter->bitmap->address, filter->low, (i64)filter->size, (i64)filter->shift);
     emit_skip_if_empty(emitter);
 }
