@@ -87,7 +87,8 @@ PORTABLE u32 filter_otherwise(const GenericFilter &filter, const Tile &tile, u32
         return mask & column.null_slots(tile);
     mask &= ~column.null_slots(tile);
     if (filter.is_summary)
-        return filter_by_summary(column, mask, filter.bitmap, filter.low, filter.size, filter.shift);
+        return filter_by_summary(column, mask, KeyBitmap<u64>(filter.bitmap, filter.low, filter.size),
+                                 filter.shift);
     const KeyBitmap<u64> bitmap(filter.bitmap, filter.low, filter.size);
     return filter.is_approximate
                ? filter_by_bitmap(Approximations<MixedColumn>(filter.readers, tile), mask, bitmap)

@@ -119,3 +119,7 @@ SELECT json_agg(a ORDER BY a + refuse(1)) FROM items GROUP BY CASE WHEN a > 0 TH
 
 -- The select list comes before the keys of ORDER BY.
 SELECT (SELECT b FROM two_rows) = 1 FROM items ORDER BY 1 / (a - 7);
+
+-- PostgreSQL's own plan takes over after a subquery has read the same WITH query.
+WITH kept AS MATERIALIZED (SELECT a FROM other)
+SELECT 1 / (a - 2999) FROM kept WHERE a = 5 OR EXISTS (SELECT FROM kept k RIGHT JOIN two_rows t ON k.a > t.b) ORDER BY 1;

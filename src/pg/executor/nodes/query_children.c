@@ -24,7 +24,8 @@ static PlanState *start_child(QueryState *state, int position)
     Assert(!state->children[position]);
     EState *estate = state->base.ss.ps.state;
     MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
-    int unwanted = EXEC_FLAG_MARK | (position > 0 ? EXEC_FLAG_BACKWARD : 0);
+    /* Once a WITH query has stored rows, a new reader of it may bring no flag that the others lack. */
+    int unwanted = EXEC_FLAG_MARK | EXEC_FLAG_SKIP_TRIGGERS | (position > 0 ? EXEC_FLAG_BACKWARD : 0);
     state->children[position] =
         ExecInitNode(list_nth(child_plans(state), position), estate, state->eflags & ~unwanted);
     MemoryContextSwitchTo(caller);
@@ -96,7 +97,7 @@ static SourcePlan *table_pruned_by(const QueryState *state, int position)
 
 /*
  * The first child shares its InitPlans with the program and the feeds. Starting it arms them, and one that
- * is armed after it has run yields NULL.
+ * is armed after it has run yields NULL. To go backwards, it must say so before a WITH query stores rows.
  */
 void query_children_begin(QueryState *state)
 {
@@ -110,7 +111,7 @@ void query_children_begin(QueryState *state)
         else
             state->base.custom_ps = lappend(state->base.custom_ps, start_child(state, i));
     }
-    if (state->lacks_privilege || has_init_plans(linitial(child_plans(state))))
+    if (state->lacks_privilege || state->eflags & EXEC_FLAG_BACKWARD || has_init_plans(linitial(child_plans(state))))
         start_child(state, 0);
 }
 
