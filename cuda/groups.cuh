@@ -10,7 +10,6 @@
 /* A value for each accumulator of an entry. */
 template <u32 KEY_WORDS, AccumulatorKind... KINDS> struct Totals {
     static constexpr u32 width = sizeof...(KINDS);
-    static constexpr bool has_key = KEY_WORDS > 0;
     u64 words[width];
 
     static __forceinline__ AccumulatorKind kind(u32 k)
@@ -162,17 +161,11 @@ template <class Row> PORTABLE bool combine_runs(u32 entry, Row &row)
     return starts && entry != NO_ENTRY;
 }
 
-/* Comparing a key has just fetched its entry, so a look at a maximum costs little. Most rows do not raise it. */
 template <class Row> PORTABLE void merge_row(const GroupTable &table, u32 entry, const Row &row)
 {
-    u64 *words = Row::in_table(table, entry), known[Row::width];
 #pragma unroll
     for (u32 k = 0; k < Row::width; k++)
-        known[k] = Row::has_key && Row::kind(k) == ACCUMULATE_MAX && row.words[k] ? SHARED_LOAD(words + k) : 0;
-#pragma unroll
-    for (u32 k = 0; k < Row::width; k++)
-        if (row.words[k] > known[k])
-            merge_word(Row::kind(k), words + k, row.words[k]);
+        merge_word(Row::kind(k), Row::in_table(table, entry) + k, row.words[k]);
 }
 
 /* The whole warp calls `add` of the next two. A lane without a row gives NO_ENTRY. */

@@ -7,7 +7,7 @@ ROWS = 1_100_000
 SAMPLE_ROWS = 32768
 SETUP = f"""
 CREATE TABLE keys_heap AS
-SELECT n AS once, n / 3 AS always, CASE WHEN n % 100000 = 0 THEN n - 1 ELSE n END AS seldom, n % 9973 * 100 AS few,
+SELECT n AS once, n / 3 AS always, CASE WHEN n % 100000 = 0 THEN n - 1 ELSE n END AS seldom, n % 9973 * 100 AS few, n / 2 * 40 AS sparse,
     n % 7 AS weight
 FROM generate_series(1, {ROWS}) n;
 CREATE TABLE keys_strata USING strata AS TABLE keys_heap;
@@ -31,7 +31,7 @@ def sampling_passes(session, query):
     return [one for one in passes(session, ours) if one["in"] == SAMPLE_ROWS]
 
 
-@pytest.mark.parametrize("key", ["once", "always", "seldom"])
+@pytest.mark.parametrize("key", ["once", "always", "seldom", "sparse"])
 def test_keys_that_repeat_in_the_sample_after_it_or_never(twins, engine, key):
     twins.set("strata.engine", engine)
     query = f"SELECT count(*), sum(a.weight * b.weight) FROM {{t}} a JOIN {{t}} b ON a.{key} = b.{key}"

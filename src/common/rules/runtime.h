@@ -36,21 +36,24 @@ PORTABLE u64 shared_load(const u64 *address)
 
 #ifdef __cplusplus
 #define SHARED_ADD(address, amount) atomicAdd(address, amount)
-PORTABLE u32 shared_publish(u32 *address, u32 value)
-{
-    __threadfence();
-    return atomicCAS(address, 0U, value);
-}
 #else
 #define SHARED_ADD(address, amount) __atomic_fetch_add(address, amount, __ATOMIC_RELAXED)
+#endif
+
 /* Stores `value` if the word is 0, after all earlier writes. Returns what was there. */
 PORTABLE u32 shared_publish(u32 *address, u32 value)
 {
     u32 found = 0;
+#ifdef __CUDACC_RTC__ /* __threadfence would empty the L1 cache too */
+    asm volatile("atom.release.gpu.global.cas.b32 %0, [%1], 0, %2;"
+                 : "=r"(found)
+                 : "l"(address), "r"(value)
+                 : "memory");
+#else
     __atomic_compare_exchange_n(address, &found, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+#endif
     return found;
 }
-#endif
 
 typedef struct Outcome {
     u64 claimed;    /* rows appended, whether or not they fitted, or group entries taken */

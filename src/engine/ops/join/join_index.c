@@ -1,4 +1,7 @@
 #include "engine/ops/join/join_index.h"
+
+#include <limits.h>
+
 #include "engine/ops/sort/sort.h"
 
 #define SORTED_BYTES_PER_ROW 64
@@ -6,6 +9,7 @@
 #define FREE_BITMAP_BITS (1 << 19)
 #define FREE_ARRAY_SLOTS (1 << 18)
 #define ARRAY_SLOTS_PER_ROW 64
+#define SPARSE_SLOTS_PER_ROW 8
 #define MIN_BUCKETS 1024
 #define MAX_ROUNDS 256
 #define PARTITION_SHIFT 40           /* past the bits that pick a bucket */
@@ -67,12 +71,18 @@ static Node *hash_of(Graph *graph, const JoinIndex *index, bool of_probe)
     return hash;
 }
 
+static Node *key_bit(Graph *graph, const IndexKey *key, bool of_probe)
+{
+    return node_op(graph, OP_SUB, of_probe ? key->probe : key->build, node_constant(graph, key->first), NULL);
+}
+
 Node *join_index_slot(Graph *graph, const JoinIndex *index, bool of_probe)
 {
     const IndexKey *key = index->keys;
-    if (index->direct)
-        return node_op(graph, OP_SUB, of_probe ? key->probe : key->build, node_constant(graph, key->first),
-                       NULL);
+    if (index->direct) {
+        Node *bit = key_bit(graph, key, of_probe);
+        return index->ranks ? ranked_bitmap_before(index->ranks, graph, bit) : bit;
+    }
     return node_op(graph, OP_AND, hash_of(graph, index, of_probe),
                    node_constant(graph, index->head_count - 1), NULL);
 }
@@ -104,7 +114,7 @@ static void add_bits(Pass *pass, const IndexKey *key, bool claim)
     Graph *graph = pass->graph;
     if (!key->bitmap)
         return;
-    Node *bit = node_op(graph, OP_SUB, key->build, node_constant(graph, key->first), NULL);
+    Node *bit = key_bit(graph, key, false);
     pass_add(pass,
              (Action){claim ? ACTION_CLAIM_BIT : ACTION_SET_BIT, bit, node_address(graph, key->bitmap)});
     if (!key->summary)
@@ -302,6 +312,28 @@ void join_index_describe(PipelineBinding *binding, JoinIndex *index)
     job->awaited = counts_duplicates;
 }
 
+/* Chains need an array that is cleared. For sparse keys, one with a slot for each key that exists costs less. */
+static void chain_repeated_keys(Job *job, Graph *graph, JoinIndex *index)
+{
+    const IndexKey *key = index->keys;
+    Pass pass = start_pass(graph, index);
+    if (index->phase == INDEX_SAMPLED)
+        add_bits(&pass, key, false);
+    if (index->phase == INDEX_SAMPLED && key->size / SPARSE_SLOTS_PER_ROW > index->relation->most_rows &&
+        key->size <= UINT_MAX) {
+        job_free(job, index->heads);
+        index->head_count = index->relation->most_rows + 1;
+        index->heads = new_array(job, index->head_count);
+        index->ranks = ranked_bitmap_open(job, key->size, job->stage);
+        ranked_bitmap_set(index->ranks, &pass, ACTION_SET_BIT, key_bit(graph, key, false));
+        job_add_pass(job, pass);
+        ranked_bitmap_count(index->ranks, job, graph);
+        pass = start_pass(graph, index);
+    }
+    chain_by_position(job, &pass, index);
+    job_add_pass(job, pass);
+}
+
 /* Rows may repeat their keys many times over, and how the scan tests a bitmap depends on how full it is. */
 static void take_census(PipelineBinding *binding, const JoinIndex *index, IndexKey *key)
 {
@@ -340,13 +372,8 @@ bool join_index_complete(PipelineBinding *binding, JoinIndex *index)
         return false;
     }
     index->unique = index->exact && index->needs_rows && !index->order && !repeats;
-    if (index->direct && !index->order && repeats) {
-        Pass pass = start_pass(graph, index);
-        if (index->phase == INDEX_SAMPLED)
-            add_bits(&pass, index->keys, false);
-        chain_by_position(job, &pass, index);
-        job_add_pass(job, pass);
-    }
+    if (index->direct && !index->order && repeats)
+        chain_repeated_keys(job, graph, index);
     for (u32 i = 0; i < index->key_count; i++)
         take_census(binding, index, &index->keys[i]);
     index->phase = INDEX_COMPLETE;

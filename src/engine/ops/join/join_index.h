@@ -2,6 +2,7 @@
 #ifndef STRATA_ENGINE_OPS_JOIN_JOIN_INDEX_H
 #define STRATA_ENGINE_OPS_JOIN_JOIN_INDEX_H
 
+#include "engine/ir/ranked_bitmap.h"
 #include "engine/ops/scan/scan_filters.h"
 
 typedef struct IndexKey {
@@ -42,6 +43,7 @@ typedef struct JoinIndex {
     bool unique;
     const Task *filling; /* the last pass that claimed the key's bits */
     Buffer *heads;
+    RankedBitmap *ranks; /* optional, if it is direct: `heads` is then indexed by the key's rank */
     Buffer *links; /* by place: the next match */
     u64 head_count;
     Buffer *positions; /* set if the index is sorted, or holds one partition at a time */
