@@ -149,16 +149,16 @@ static bool read_inserter(RowSlot *row, Relation relation, const SegmentEntry *s
     return open_segment_inserter(open, position, inserter);
 }
 
-void slot_complete_state(TupleTableSlot *slot, RowState *state)
+Inserter slot_inserter_given(TupleTableSlot *slot, const RowState *state)
 {
     Assert(slot->tts_ops == &row_slot_ops);
     RowSlot *row = (RowSlot *)slot;
     Inserter inserter;
-    if (state_xmin(state) != FrozenTransactionId || !points_into_segment(slot))
-        return;
-    if (read_inserter(row, row->relation, &row->segment, row->position, &inserter) ||
-        !state_knows_inserter(state))
-        state_set_frozen_inserter(state, inserter);
+    if (points_into_segment(slot) &&
+        (read_inserter(row, row->relation, &row->segment, row->position, &inserter) ||
+         !state_knows_inserter(state)))
+        return inserter;
+    return (Inserter){state->xmin, state->cmin};
 }
 
 /* The row's state comes with the inserter to be shown, and so no longer tells who sees the row. */

@@ -39,8 +39,8 @@ void slot_store_row(TupleTableSlot *slot, Relation relation, const Row *row);
 /* Who inserted the slot's row. False if it is not stored, or is marked dead. */
 bool slot_inserter(TupleTableSlot *slot, Inserter *inserter);
 
-/* Fills in the inserter of a frozen state. The row was stored in the slot, and no VACUUM has run since. */
-void slot_complete_state(TupleTableSlot *slot, RowState *state);
+/* The same without a search. The row with this state was stored in the slot, and no VACUUM has run since. */
+Inserter slot_inserter_given(TupleTableSlot *slot, const RowState *state);
 
 void slot_set_row_number(TupleTableSlot *slot, Relation relation, RowNumber number);
 

@@ -58,11 +58,11 @@ static void survey_rows(TableCopy *copy)
     table_endscan(scan);
 }
 
-static void copy_row(TableCopy *copy, TupleTableSlot *slot, RowState state)
+static void copy_row(TableCopy *copy, TupleTableSlot *slot, RowState state, Inserter inserter)
 {
     if (state_settle(&state, &copy->settlement) == FATE_DEAD)
         return;
-    rewrite_add(copy->rewrite, tid_row(&slot->tts_tid), state, slot);
+    rewrite_add(copy->rewrite, tid_row(&slot->tts_tid), state, inserter, slot);
     if (++copy->written % BLOCK_ROWS == 0)
         pgstat_progress_update_param(PROGRESS_CLUSTER_HEAP_TUPLES_WRITTEN, copy->written);
 }
@@ -80,8 +80,7 @@ static void copy_in_row_order(TableCopy *copy)
     TableScanDesc scan = table_beginscan(copy->old, SnapshotAny, 0, NULL);
     while (next_row(copy, scan, &state)) {
         note_scanned(copy);
-        slot_complete_state(copy->slot, &state);
-        copy_row(copy, copy->slot, state);
+        copy_row(copy, copy->slot, state, slot_inserter_given(copy->slot, &state));
     }
     table_endscan(scan);
 }
@@ -96,11 +95,11 @@ static void feed_sort(TableCopy *copy, Tuplesortstate *sort)
         if (state_fate(&state, copy->settlement.horizon) == FATE_DEAD)
             continue;
         HeapTuple tuple = ExecCopySlotHeapTuple(copy->slot);
-        slot_complete_state(copy->slot, &state);
+        Inserter inserter = slot_inserter_given(copy->slot, &state);
         tuple->t_data->t_ctid =
             tuple->t_self; /* or recent minor releases take the header for a row datum's */
-        HeapTupleHeaderSetXmin(tuple->t_data, state.xmin);
-        HeapTupleHeaderSetCmin(tuple->t_data, state.cmin);
+        HeapTupleHeaderSetXmin(tuple->t_data, inserter.xid);
+        HeapTupleHeaderSetCmin(tuple->t_data, inserter.cid);
         tuplesort_putheaptuple(sort, tuple);
         heap_freetuple(tuple);
     }
@@ -121,10 +120,9 @@ static void copy_sorted(TableCopy *copy, Relation index)
         Row row;
         if (!look_up_row(copy, ExecStoreHeapTuple(tuple, sorted, false), &row))
             continue;
-        if (!state_knows_inserter(&row.state))
-            state_set_frozen_inserter(&row.state, (Inserter){HeapTupleHeaderGetRawXmin(tuple->t_data),
-                                                             HeapTupleHeaderGetRawCommandId(tuple->t_data)});
-        copy_row(copy, sorted, row.state);
+        Inserter inserter = {HeapTupleHeaderGetRawXmin(tuple->t_data),
+                             HeapTupleHeaderGetRawCommandId(tuple->t_data)};
+        copy_row(copy, sorted, row.state, inserter);
     }
     ExecDropSingleTupleTableSlot(sorted);
     tuplesort_end(sort);
@@ -139,9 +137,8 @@ static void copy_in_declared_order(TableCopy *copy, const List *order)
         note_scanned(copy);
         if (state_fate(&state, copy->settlement.horizon) == FATE_DEAD)
             continue;
-        slot_complete_state(copy->slot, &state);
         row_sorter_put(sorter, copy->old, copy->slot,
-                       (RowSource){tid_row(&copy->slot->tts_tid), {state.xmin, state.cmin}});
+                       (RowSource){tid_row(&copy->slot->tts_tid), slot_inserter_given(copy->slot, &state)});
     }
     table_endscan(scan);
 
@@ -152,9 +149,7 @@ static void copy_in_declared_order(TableCopy *copy, const List *order)
         sorted->tts_tid = row_tid(source.number);
         if (!look_up_row(copy, sorted, &row))
             continue;
-        if (state_xmin(&row.state) == FrozenTransactionId)
-            state_set_frozen_inserter(&row.state, source.inserter);
-        copy_row(copy, sorted, row.state);
+        copy_row(copy, sorted, row.state, source.inserter);
     }
     row_sorter_end(sorter);
 }
@@ -169,8 +164,7 @@ static void copy_in_index_order(TableCopy *copy, Relation index)
         note_scanned(copy);
         if (!look_up_row(copy, copy->slot, &row))
             continue;
-        slot_complete_state(copy->slot, &row.state);
-        copy_row(copy, copy->slot, row.state);
+        copy_row(copy, copy->slot, row.state, slot_inserter_given(copy->slot, &row.state));
     }
     index_endscan(scan);
 }

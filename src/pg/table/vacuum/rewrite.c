@@ -100,7 +100,7 @@ static void write_group(Rewrite *rewrite)
     rewrite->builder = NULL;
 }
 
-void rewrite_add(Rewrite *rewrite, RowNumber old, RowState state, TupleTableSlot *slot)
+void rewrite_add(Rewrite *rewrite, RowNumber old, RowState state, Inserter inserter, TupleTableSlot *slot)
 {
     Assert(!(state.flags & ROW_DEAD));
     if (!rewrite->builder) {
@@ -113,9 +113,13 @@ void rewrite_add(Rewrite *rewrite, RowNumber old, RowState state, TupleTableSlot
         linked->new = row_number(rewrite->group, offset);
     state.tail_page = NO_PAGE;
     state.flags &= ~ROW_HAS_SUCCESSOR;
+    if (state_xmin(&state) == FrozenTransactionId)
+        state_set_frozen_inserter(&state, inserter);
+    else if (state.xmin != inserter.xid)
+        segment_builder_list_inserters(rewrite->builder);
     rewrite->states[offset] = state;
     segment_builder_add(rewrite->builder, offset, slot);
-    segment_builder_set_inserter(rewrite->builder, (Inserter){state.xmin, state.cmin});
+    segment_builder_set_inserter(rewrite->builder, inserter);
     if (offset + 1 == GROUP_ROWS || rewrite->builder->bytes >= GROUP_MAX_BYTES)
         write_group(rewrite);
 }

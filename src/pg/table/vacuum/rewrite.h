@@ -14,8 +14,11 @@ Rewrite *rewrite_begin(Relation relation);
 /* Names an old row that will be added with a successor. All such calls come before the first row. */
 void rewrite_expect_update(Rewrite *rewrite, RowNumber old, RowNumber old_successor);
 
-/* The state is settled, not dead, and has its inserter filled in: the new row shows its xmin and cmin. */
-void rewrite_add(Rewrite *rewrite, RowNumber old, RowState state, TupleTableSlot *slot);
+/*
+ * The state is settled and not dead. It decides who sees the new row, and `inserter` what that shows: the
+ * state of a row that has been moved names its mover.
+ */
+void rewrite_add(Rewrite *rewrite, RowNumber old, RowState state, Inserter inserter, TupleTableSlot *slot);
 
 /* Writes the last rows, and links each updated row to its successor if both were added. */
 void rewrite_end(Rewrite *rewrite);
