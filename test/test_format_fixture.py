@@ -1,11 +1,14 @@
 """Every release opens the tables that earlier releases wrote.
 
-test/formats/ has a script and a table file for each format. For a new format, add a script: the first run of
-this test writes the file. states-1.sql adds a table with open and aborted transactions, and an index.
+test/formats/ has a script and the stored tables for each format. For a new format, add a script like
+format-2.sql and its number to LATER_FORMATS: the first run of this test writes the archive. states-1.sql adds a
+table of format 1 with open and aborted transactions, and an index.
 """
 
 import lzma
+import re
 import struct
+import tarfile
 
 import psycopg
 import pytest
@@ -15,7 +18,7 @@ from storing import digest, fill
 
 from scripts.pgcluster import ROOT, wait_until
 
-SCRIPTS = sorted(ROOT.glob("test/formats/format-*.sql"))
+LATER_FORMATS = [2]
 # The file's rows come from committed transactions with lower ids than this.
 PAST_THE_FILES_XIDS = 2000
 VERSION_PLACE = 44
@@ -25,9 +28,9 @@ SUMMARY = """SELECT word, count(*), sum(packed), min(outliers), sum(plain), coun
 
 
 def run_script(cluster, script, name, am, fills):
-    cluster.run(
-        "psql", "-Xq", "-vON_ERROR_STOP=1", f"-vname={name}", f"-vam={am}", f"-vfill={fills}", "-f", script
-    )
+    """`name` is that of the script's table, or of its schema."""
+    variables = [f"-vname={name}", f"-vam={am}", f"-vfill={fills}"]
+    cluster.run("psql", "-Xq", "-vON_ERROR_STOP=1", *variables, "-f", script)
 
 
 def stop_and_find_file(cluster):
@@ -46,17 +49,12 @@ def assert_equal_to_twin(session):
     assert repr(session.rows(SUMMARY.format("old"))) == repr(session.rows(SUMMARY.format("twin")))
 
 
-@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
-def test_a_stored_table_is_read_and_changed(new_cluster, script):
+def test_every_encoding_of_format_1_is_read_and_changed(new_cluster):
     cluster = new_cluster({"autovacuum": "off"})
+    script = ROOT / "test/formats/format-1.sql"
     stored = script.with_suffix(".xz")
-    if stored.exists():
-        cluster.run("psql", "-Xqc", "CREATE TABLE shifts_oids_and_wal_positions ()")
-    run_script(cluster, script, "old", "strata", fills=not stored.exists())
-    if not stored.exists():
-        stored.write_bytes(lzma.compress(stop_and_find_file(cluster).read_bytes()))
-        pytest.fail(f"wrote {stored}: commit it")
-
+    cluster.run("psql", "-Xqc", "CREATE TABLE shifts_oids_and_wal_positions ()")
+    run_script(cluster, script, "old", "strata", fills=False)
     run_script(cluster, script, "twin", "heap", fills=True)
     with cluster.connect() as session:
         session.execute("UPDATE pg_class SET relfrozenxid = '3' WHERE oid = 'old'::regclass")
@@ -180,3 +178,103 @@ def test_a_table_of_1_0_takes_every_new_kind_of_change(new_cluster):
         assert names == session.column("SELECT name FROM twin WHERE name IS NOT NULL ORDER BY name")
         assert nodes_that_ran(session, "SELECT FROM items WHERE name = 'zebra'")[-1]["Segments Read"] == 0
         assert session.value("SELECT pg_relation_filepath('items')") == file
+
+
+def test_the_present_format_has_stored_tables():
+    layout = (ROOT / "src/pg/table/page/layout.h").read_text()
+    assert int(re.search(r"#define STORAGE_VERSION (\d+)", layout)[1]) == LATER_FORMATS[-1]
+
+
+def plant_tables(cluster, version):
+    """Makes schema stored of the format's archive, beside its heap twins in schema twin. Returns the tables."""
+    script = ROOT / f"test/formats/format-{version}.sql"
+    archive = script.with_suffix(".tar.xz")
+    run_script(cluster, script, "stored", "strata", fills=not archive.exists())
+    with cluster.connect() as session:
+        relations = "FROM pg_class WHERE relnamespace = 'stored'::regnamespace"
+        paths = dict(session.rows(f"SELECT relname, pg_relation_filepath(oid) {relations}"))
+        tables = session.column(f"SELECT relname {relations} AND relkind = 'r'")
+    if not archive.exists():
+        cluster.stop()
+        with tarfile.open(archive, "w:xz") as files:
+            for name, path in paths.items():
+                member = tarfile.TarInfo(name)
+                member.size = (cluster.data / path).stat().st_size
+                with (cluster.data / path).open("rb") as file:
+                    files.addfile(member, file)
+        pytest.fail(f"wrote {archive}: commit it")
+
+    run_script(cluster, script, "twin", "heap", fills=True)
+    with cluster.connect() as session:
+        # Past the positions in the files' pages.
+        session.execute("SELECT pg_switch_wal()")
+    cluster.stop()
+    with tarfile.open(archive) as files:
+        for name, path in paths.items():
+            (cluster.data / path).write_bytes(files.extractfile(name).read())
+    cluster.start()
+    return tables
+
+
+def assert_same_answers(session, query):
+    for engine in ("off", "cpu"):
+        session.set("strata.engine", engine)
+        assert session.rows(query.format("stored")) == session.rows(query.format("twin")), (engine, query)
+
+
+def assert_same_tables(session, tables):
+    for table in tables:
+        assert_same_answers(session, f"SELECT xmin, md5(t::text) FROM {{}}.{table} t ORDER BY id")
+        summary = twin_tables.SUMMARY.format("{}." + table)
+        assert_same_answers(session, summary)
+        assert "Engine: CPU" in session.explain(summary.format("stored"), "ANALYZE")
+    texts = "SELECT id, sentence, key, body FROM {}.items WHERE sentence LIKE '%0é%' ORDER BY id"
+    assert_same_answers(session, texts)
+    assert "Engine: CPU" in session.explain(texts.format("stored"), "ANALYZE")
+
+
+@pytest.mark.parametrize("version", LATER_FORMATS)
+@pytest.mark.parametrize("upkeep", ["VACUUM FREEZE", "VACUUM FULL"])
+def test_tables_of_a_later_format_are_read_and_changed(new_cluster, version, upkeep):
+    cluster = new_cluster()
+    tables = plant_tables(cluster, version)
+    with cluster.connect() as session:
+        session.set("strata.fallback", "off")
+        assert_same_tables(session, tables)
+        with pytest.raises(psycopg.errors.LockNotAvailable):
+            session.execute("SELECT FROM stored.items WHERE id = 5 FOR UPDATE NOWAIT")
+        session.execute("COMMIT PREPARED 'locker'")
+        for table in tables:
+            change = f"UPDATE @.{table} SET price = 9 WHERE id % 50 = 0"
+            session.execute(f"{change.replace('@', 'stored')}; {change.replace('@', 'twin')}")
+        assert_same_tables(session, tables)
+        for table in tables:
+            session.execute(f"{upkeep} stored.{table}")
+        assert_same_tables(session, tables)
+
+
+def test_what_format_2_added_keeps_its_meaning(new_cluster):
+    cluster = new_cluster()
+    plant_tables(cluster, 2)
+    with cluster.connect() as session:
+        # A heap shows cmax in cmin's place once a row has been deleted, even if that was rolled back.
+        assert_same_answers(session, "SELECT id, cmin FROM {}.items WHERE id % 400 <> 3 ORDER BY id")
+        assert_same_answers(session, "SELECT id, cmin FROM {}.clustered ORDER BY id")
+
+        # Filters and bounds that were read in another way would skip rows, or nothing.
+        for number, key in session.rows(
+            "SELECT number, key FROM twin.items WHERE id % 100 = 1 AND id < 2500"
+        ):
+            assert_same_answers(session, f"SELECT id FROM {{}}.items WHERE number = {number}")
+            assert_same_answers(session, f"SELECT id FROM {{}}.items WHERE key = '{key}'")
+        session.set("strata.engine", "off")
+        for absent in ("number = 100001", "key = 'key 5x'", "name > 'zebra'"):
+            scan = nodes_that_ran(session, f"SELECT FROM stored.items WHERE {absent}")[-1]
+            assert scan["Segments Skipped"] == 1, absent
+
+        # Single rows come from their own blocks, through the primer.
+        session.execute("CREATE INDEX ON stored.items (id); SET enable_seqscan = off")
+        assert_same_answers(
+            session, "SELECT * FROM {}.items WHERE id IN (1, 1000, 2000, 2499, 3000) ORDER BY id"
+        )
+        assert_same_answers(session, "SELECT * FROM {}.moved WHERE id < 300 ORDER BY id")
