@@ -159,6 +159,8 @@ def reason_to_skip(wanted: Outcome, may_be_empty: bool) -> str | None:
         return "too slow on heap"
     if "WindowObject's mark position" in wanted.message:
         return "PostgreSQL's own fault in nth_value with EXCLUDE"
+    if wanted.message == "unexpected end of tuplestore":
+        return "PostgreSQL's own fault in a GROUPS frame"
     return "invalid" if wanted.sqlstate.startswith("42") else None
 
 

@@ -58,6 +58,8 @@ def table_relation(generator: Generator, table: Table) -> Relation:
     if generator.dice.chance(0.3):
         text = generator.dice.spell("[(60 / {0}.divisor)|{0}.digits::int|inspect({0}.divisor)]")
         columns += [Node(text.format(alias), type="int")] * 2
+    if generator.dice.chance(0.1):
+        columns += [Node(f"({alias}.note ->> 'a')::int", type="int")] * 3
     if generator.has_changing_columns:
         text, type_ = generator.dice.choice(CHANGING)
         columns += [Node(text.format(alias), type=type_)] * len(columns)

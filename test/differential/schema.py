@@ -4,7 +4,8 @@ Besides its random columns, every table has
 - id, which is unique and never NULL;
 - k, a few small integers on which tables meet;
 - divisor and digits, which are zero and no number only in rows that are deleted or hidden;
-- word and place, which text search and time zones read differently after a change.
+- word and place, which text search and time zones read differently after a change;
+- note, whose type has no equality.
 """
 
 from dataclasses import dataclass, field
@@ -14,11 +15,12 @@ from differential.dice import Dice
 from differential.values import TYPES, some_type, some_value
 
 IS_HIDDEN = "{0} % 13 = 6"
-FIXED_COLUMNS = "id int, divisor int, digits text, word text, place text"
+FIXED_COLUMNS = "id int, divisor int, digits text, word text, place text, note json"
 FIXED_VALUES = (
     f"n, CASE WHEN {IS_HIDDEN.format('n')} THEN 0 ELSE 1 + n % 5 END, "
     f"CASE WHEN {IS_HIDDEN.format('n')} THEN 'secret' ELSE (n % 9)::text END, "
-    "(ARRAY['dogs', 'the', 'cat'])[1 + n % 3], (ARRAY['IST', 'EST', 'UTC', 'CST'])[1 + n % 4]"
+    "(ARRAY['dogs', 'the', 'cat'])[1 + n % 3], (ARRAY['IST', 'EST', 'UTC', 'CST'])[1 + n % 4], "
+    "json_build_object('a', n % 7)"
 )
 IS_SHOWN = "[divisor <> 0|id % 13 <> 6|digits <> 'secret'|steady(divisor) > 0|divisor IN (SELECT generate_series(1, 5))]"
 ENCODINGS = "[plain|packed|delta|runs|dictionary|sparse|outliers]"

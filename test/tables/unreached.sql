@@ -123,3 +123,13 @@ SELECT (SELECT b FROM two_rows) = 1 FROM items ORDER BY 1 / (a - 7);
 -- PostgreSQL's own plan takes over after a subquery has read the same WITH query.
 WITH kept AS MATERIALIZED (SELECT a FROM other)
 SELECT 1 / (a - 2999) FROM kept WHERE a = 5 OR EXISTS (SELECT FROM kept k RIGHT JOIN two_rows t ON k.a > t.b) ORDER BY 1;
+
+-- A side that no row can match is not run.
+SELECT count(*) FROM other LEFT JOIN (SELECT a FROM items WHERE CASE WHEN a > 0 THEN (SELECT b FROM two_rows) = 1 END) s ON s.a = NULL::int;
+SELECT count(*) FROM other LEFT JOIN (items i JOIN other o ON i.a = o.a + (SELECT b FROM two_rows)) ON NULL;
+
+-- An equality rules out every segment, but PostgreSQL tests it last.
+SELECT count(*) FROM (SELECT a, count(*) FROM items GROUP BY a) s WHERE a = -77 AND a < (SELECT b FROM two_rows);
+
+-- Under grouping sets, even a constant HAVING waits for the groups.
+SELECT max(CASE WHEN a > 0 THEN (SELECT b FROM two_rows) END) FROM items GROUP BY CUBE (kind) HAVING NULL;

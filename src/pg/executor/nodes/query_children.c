@@ -111,7 +111,8 @@ void query_children_begin(QueryState *state)
         else
             state->base.custom_ps = lappend(state->base.custom_ps, start_child(state, i));
     }
-    if (state->lacks_privilege || state->eflags & EXEC_FLAG_BACKWARD || has_init_plans(linitial(child_plans(state))))
+    if (state->lacks_privilege || state->eflags & EXEC_FLAG_BACKWARD ||
+        has_init_plans(linitial(child_plans(state))))
         start_child(state, 0);
 }
 

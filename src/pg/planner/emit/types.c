@@ -11,7 +11,7 @@
 
 bool is_built_in(Oid object)
 {
-    return object < FirstUnpinnedObjectId;
+    return OidIsValid(object) && object < FirstUnpinnedObjectId;
 }
 
 static TypeKind look_up_kind(Oid type)

@@ -4,12 +4,14 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
+#include "optimizer/restrictinfo.h"
 
 #include "pg/planner/base/references.h"
 #include "pg/planner/expr/translate.h"
 #include "pg/planner/lower/describe.h"
 #include "pg/planner/lower/sort.h"
 #include "pg/planner/native/pruning.h"
+#include "pg/planner/native/speculation.h"
 
 typedef struct ProgramOutput {
     ProgramBuilder *builder;
@@ -29,15 +31,14 @@ static int attnum_in_part(const PlannerInfo *root, Index table, Index part, int 
 }
 
 /* The engine skips by ranges of codes itself. An outer query's value may be a column in this program. */
-static List *bounds_of(const RelOptInfo *rel)
+static List *bounds_of(const PlannerInfo *root, const RelOptInfo *rel)
 {
     List *bounds = NIL;
     ListCell *cell;
-    foreach (cell, rel->baserestrictinfo) {
+    foreach (cell, clauses_that_may_skip(root, extract_actual_clauses(rel->baserestrictinfo, false))) {
         ColumnBound bound;
-        if (!expr_as_bound((Node *)lfirst_node(RestrictInfo, cell)->clause, &bound) ||
-            bound.column->varno != (int)rel->relid || has_param_of_kind(bound.value, PARAM_EXEC) ||
-            contain_subplans(bound.value))
+        if (!expr_as_bound(lfirst(cell), &bound) || bound.column->varno != (int)rel->relid ||
+            has_param_of_kind(bound.value, PARAM_EXEC) || contain_subplans(bound.value))
             continue;
         Node *value = copyObject(bound.value);
         fix_opfuncids(value);
@@ -60,7 +61,7 @@ static void plan_table(const SourceDraft *source, SourcePlan *plan)
             attnums = lappend_int(attnums, attnum_in_part(root, table, lfirst_int(part), lfirst_int(column)));
         plan->relids = lappend_oid(plan->relids, root->simple_rte_array[lfirst_int(part)]->relid);
         plan->attnums = lappend(plan->attnums, attnums);
-        plan->bounds = lappend(plan->bounds, bounds_of(root->simple_rel_array[lfirst_int(part)]));
+        plan->bounds = lappend(plan->bounds, bounds_of(root, root->simple_rel_array[lfirst_int(part)]));
     }
 }
 

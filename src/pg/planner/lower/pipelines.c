@@ -192,7 +192,19 @@ static List *lower_row(Lowering *lowering, const Tree *tree)
     return list_make1(pipeline);
 }
 
-/* PostgreSQL tests a condition that reads no row first of all, and runs nothing beneath it if it fails. */
+static bool is_having(const Tree *filter)
+{
+    const Tree *below = filter->input;
+    while (below->root == filter->root && below->input && below->kind != TREE_GROUP &&
+           below->kind != TREE_JOIN)
+        below = below->input;
+    return below->root == filter->root && below->kind == TREE_GROUP;
+}
+
+/*
+ * PostgreSQL tests a condition that reads no row first of all, and runs nothing beneath it if it fails. What
+ * it has left in HAVING comes after the grouping.
+ */
 static StageDraft *gate_of_filter(Lowering *lowering, const Tree *tree)
 {
     List *once = NIL;
@@ -203,7 +215,7 @@ static StageDraft *gate_of_filter(Lowering *lowering, const Tree *tree)
             once = lappend(once, lfirst(cell));
     /* Otherwise a false condition further down, as of a LIMIT 0, would come first and hide the error. */
     bool may_be_hidden = tree_inputs(tree->input) != NIL && expr_runs_raising_code(tree->root, (Node *)once);
-    if (once == NIL || !(may_be_hidden || tree_runs_raising_code(tree->input)))
+    if (once == NIL || is_having(tree) || !(may_be_hidden || tree_runs_raising_code(tree->input)))
         return lowering->gate;
     List *row = lower_row(lowering, tree);
     foreach (cell, once)

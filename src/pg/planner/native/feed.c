@@ -109,6 +109,8 @@ static Tree *feed_of_path(PlannerInfo *root, Path *path, bool repeatable)
 Tree *feed_of_rel(PlannerInfo *root, RelOptInfo *rel)
 {
     RelState *state = rel_state_ensure(rel);
+    if (IS_DUMMY_REL(rel)) /* it may have had rows when it was last asked for */
+        state->feed = NULL;
     if (state->feed || !bms_is_empty(rel->lateral_relids))
         return state->feed;
 

@@ -26,7 +26,7 @@ static Plan *plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, Lis
     ListCell *cell;
     scan->scan.plan.targetlist = tlist;
     scan->scan.plan.qual = extract_actual_clauses(clauses, false);
-    foreach (cell, scan->scan.plan.qual) {
+    foreach (cell, clauses_that_may_skip(root, scan->scan.plan.qual)) {
         ColumnBound bound;
         if (!expr_as_bound(lfirst(cell), &bound) || bound.column->varno != (int)rel->relid)
             continue;

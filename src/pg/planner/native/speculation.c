@@ -236,6 +236,15 @@ static bool runs_raising_init_plan(Node *node, void *root)
                 : expression_tree_walker(node, runs_raising_init_plan, root);
 }
 
+List *clauses_that_may_skip(const PlannerInfo *root, List *clauses)
+{
+    ListCell *cell;
+    foreach (cell, clauses)
+        if (runs_raising_init_plan(lfirst(cell), (void *)root))
+            return list_truncate(list_copy(clauses), foreach_current_index(cell) + 1);
+    return clauses;
+}
+
 bool value_may_raise(const PlannerInfo *root, Node *expr)
 {
     return expr_may_raise(expr) || runs_raising_init_plan(expr, (void *)root);

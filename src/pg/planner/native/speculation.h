@@ -30,6 +30,10 @@ bool expr_runs_raising_code(const PlannerInfo *root, Node *expr);
  */
 bool tree_may_raise_for_unread_rows(const PlannerInfo *root, const Tree *tree);
 
+/* Up to the first whose InitPlan may raise an error. That one must see the rows that later ones would skip.
+ */
+List *clauses_that_may_skip(const PlannerInfo *root, List *clauses);
+
 /* Is it the result of one of the query's InitPlans, which surely raises no error? */
 bool param_is_safe_to_speculate(const PlannerInfo *root, const Param *param);
 

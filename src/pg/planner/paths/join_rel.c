@@ -40,8 +40,10 @@ static bool holds_tree(const PlannerInfo *root, const RelOptInfo *rel)
 static Tree *input_tree(PlannerInfo *root, RelOptInfo *rel)
 {
     const RelState *state = rel_state(rel);
-    if (state && state->tree)
+    if (rel_tree(rel))
         return state->tree;
+    if (IS_DUMMY_REL(rel))
+        return feed_of_rel(root, rel);
     if (IS_SIMPLE_REL(rel))
         return base_rel_without_table(root, rel);
     return (state && state->offered) || !holds_tree(root, rel) ? feed_of_rel(root, rel) : NULL;

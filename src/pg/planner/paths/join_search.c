@@ -10,7 +10,6 @@
 #include "pg/planner/paths/base_rel.h"
 #include "pg/planner/paths/greedy_search.h"
 #include "pg/planner/paths/join_rel.h"
-#include "pg/planner/paths/join_rel.h"
 #include "pg/planner/paths/join_search.h"
 #include "pg/planner/paths/query_path.h"
 #include "pg/planner/tree/rel_state.h"

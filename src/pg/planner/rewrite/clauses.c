@@ -219,7 +219,8 @@ static void let_comparisons_lead(PlannerInfo *root, RankedClause *ranked, int co
     int run = 0;
     for (RankedClause *clause = ranked; clause < ranked + count; clause++) {
         Expr *expr = clause->info->clause;
-        bool keeps_place = root->init_plans && has_param_of_kind((Node *)expr, PARAM_EXEC);
+        bool keeps_place = has_param_of_kind((Node *)expr, PARAM_EXEC) &&
+                           (root->init_plans || expr_runs_raising_code(root, (Node *)expr));
         clause->run = run += keeps_place;
         run += keeps_place;
         if (is_plain_comparison(expr))

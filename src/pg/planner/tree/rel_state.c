@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "utils/memutils.h"
 
 #include "pg/planner/base/compat.h"
@@ -28,7 +29,7 @@ RelState *rel_state(const RelOptInfo *rel)
 Tree *rel_tree(const RelOptInfo *rel)
 {
     const RelState *state = rel_state(rel);
-    return state ? state->tree : NULL;
+    return state && !is_dummy_rel((RelOptInfo *)rel) ? state->tree : NULL;
 }
 
 RelState *rel_state_ensure(RelOptInfo *rel)

@@ -40,6 +40,8 @@ RelOptInfo *query_from_rel(PlannerInfo *root);
 
 /* NULL if nothing is remembered, or `rel` is NULL. */
 RelState *rel_state(const RelOptInfo *rel);
+
+/* Also NULL once an outer join has found that none of its rows matters. */
 Tree *rel_tree(const RelOptInfo *rel);
 
 /* For a relation that a foreign-data wrapper owns, the result is not kept. */
