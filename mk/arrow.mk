@@ -1,7 +1,7 @@
 # strata-arrow, the only code that uses Apache Arrow. Without that library it is left out.
 #
 #   ARROW=pkg-config   the system's library
-#   ARROW=folder       a pyarrow package, whose two libraries are installed beside the program
+#   ARROW=folder       a pyarrow package, whose two libraries and licence are installed beside the program
 #   ARROW=             none
 
 ARROW_OLDEST = 21
@@ -19,6 +19,7 @@ ARROW_CPPFLAGS := $(shell pkg-config --cflags arrow parquet)
 ARROW_LIBS := $(shell pkg-config --libs arrow parquet)
 else ifneq ($(ARROW),)
 ARROW_COPIES := $(wildcard $(ARROW)/libparquet.so.*0 $(ARROW)/libarrow.so.*0)
+ARROW_LICENCES := $(wildcard $(ARROW)-*.dist-info/licenses/*.txt $(ARROW)-*.dist-info/[LN]*.txt)
 ARROW_CPPFLAGS = -isystem $(ARROW)/include
 ARROW_LIBS = $(ARROW_COPIES) -Wl,-rpath,'$$ORIGIN/strata-arrow.libs'
 endif
@@ -47,7 +48,7 @@ build/arrow/strata-arrow: $(ARROW_OBJS)
 .PHONY: install-arrow uninstall-arrow
 install-arrow: build/arrow/strata-arrow installdirs
 	$(INSTALL_PROGRAM) $< '$(DESTDIR)$(pkglibdir)/'
-	$(if $(ARROW_COPIES),install -C -D -m 644 -t '$(DESTDIR)$(pkglibdir)/strata-arrow.libs' $(ARROW_COPIES))
+	$(if $(ARROW_COPIES),install -C -D -m 644 -t '$(DESTDIR)$(pkglibdir)/strata-arrow.libs' $(ARROW_COPIES) $(ARROW_LICENCES))
 uninstall-arrow:
 	rm -rf '$(DESTDIR)$(pkglibdir)/strata-arrow' '$(DESTDIR)$(pkglibdir)/strata-arrow.libs'
 
