@@ -196,6 +196,10 @@ typedef struct GroupTable {
     u64 bucket_mask; /* there are at least twice as many buckets as entries */
     u64 capacity;
     TextStore texts;
+    /* The keys of the first entries once more, to compare with: reading beside atomics would double their
+     * time. */
+    u64 *key_copies;
+    u64 copied_keys;
 } GroupTable;
 
 typedef struct GroupShape {
@@ -210,6 +214,12 @@ typedef struct GroupShape {
 PORTABLE Text key_text(const u64 *words)
 {
     return text_make((const void *)words[0], words[1]);
+}
+
+PORTABLE const u64 *group_key(const GroupTable *table, GroupShape shape, u64 entry)
+{
+    return entry < table->copied_keys ? table->key_copies + entry * shape.key_words
+                                      : table->entries + entry * shape.stride;
 }
 
 PORTABLE bool group_key_matches(const u64 *entry, const u64 *key, GroupShape shape)
@@ -280,6 +290,8 @@ PORTABLE u32 group_find(const GroupTable *table, GroupShape shape, u64 hash, con
             u64 *entry = table->entries + (u64)supply->next * shape.stride;
             for (u32 i = 0; i < shape.key_words; i++)
                 SHARED_STORE(entry + i, key[i]);
+            for (u32 i = 0; i < shape.key_words && supply->next < table->copied_keys; i++)
+                SHARED_STORE(table->key_copies + (u64)supply->next * shape.key_words + i, key[i]);
             for (u32 i = shape.key_words; i < shape.stride; i++)
                 SHARED_STORE(entry + i, 0);
             if (shape.keeps_texts && !keep_key_texts(entry, key, shape, table->texts, supply->outcome))
@@ -288,7 +300,7 @@ PORTABLE u32 group_find(const GroupTable *table, GroupShape shape, u64 hash, con
             if (!found)
                 return supply->next++;
         }
-        if (group_key_matches(table->entries + (u64)(found - 1) * shape.stride, key, shape))
+        if (group_key_matches(group_key(table, shape, found - 1), key, shape))
             return found - 1;
     }
 }

@@ -61,6 +61,7 @@ struct Device {
     void (*run)(Query *query, const struct Pass *pass, struct Outcome *outcome);
     /* How many entries of a group table a pass may claim and leave unused. */
     u64 (*spare_entries)(const Query *query);
+    u32 copied_keys; /* the most that are worth it; see GroupTable */
 
     /* The primitives. Sorting is stable, and gives the rows' positions in order; there are under 2^31. */
     void (*sort)(Query *query, const SortInput *input, u32 *positions);

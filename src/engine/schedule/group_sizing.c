@@ -6,6 +6,7 @@
 
 #define GROWTH 8
 #define FREE_ENTRIES (1 << 18)
+#define ROOM_PER_COPIED_BYTE 64
 #define BUCKET_BYTES_PER_ENTRY 16 /* at most */
 
 /* Partitions are ranges of a hash's top bits; buckets use the bottom ones. */
@@ -96,6 +97,18 @@ static bool fill(const Job *job, Task *task, HashRange range, void *zeros, u64 s
     return filled;
 }
 
+/* Only where there is room to spare. A kept text's address is known too late. */
+static void add_key_copies(const Job *job, GroupSink *sink)
+{
+    Query *query = job->query;
+    u64 count = MIN(sink->table.capacity, query->device->copied_keys);
+    u64 size = count * sink->shape.key_words * sizeof(u64);
+    if (count == 0 || sink->shape.keeps_texts || size > query_room(query) / ROOM_PER_COPIED_BYTE)
+        return;
+    sink->table.key_copies = query_allocate(query, size, job->stage);
+    sink->table.copied_keys = count;
+}
+
 /* Leaves the entries in place if it succeeds. */
 static bool try_hashing(const Job *job, Task *task, u64 capacity, HashRange range)
 {
@@ -105,7 +118,9 @@ static bool try_hashing(const Job *job, Task *task, u64 capacity, HashRange rang
     u32 *buckets = query_allocate(query, bucket_bytes(capacity), job->stage);
     first_sink(task)->table =
         (GroupTable){(u64 *)entries->address, buckets, bucket_bytes(capacity) / sizeof(u32) - 1, capacity};
+    add_key_copies(job, first_sink(task));
     bool filled = fill(job, task, range, buckets, bucket_bytes(capacity));
+    query_free(query, first_sink(task)->table.key_copies);
     query_free(query, buckets);
     if (!filled)
         buffer_free(query, entries);

@@ -48,6 +48,7 @@ static const Device any_card = {
     .fetch_texts = gpu_fetch_texts,
     .run = gpu_run,
     .spare_entries = gpu_spare_entries,
+    .copied_keys = 1 << 19,
     .sort = gpu_sort,
     .prefix_sum = gpu_prefix_sum,
     .gather = gpu_gather,

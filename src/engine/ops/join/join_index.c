@@ -312,7 +312,8 @@ void join_index_describe(PipelineBinding *binding, JoinIndex *index)
     job->awaited = counts_duplicates;
 }
 
-/* Chains need an array that is cleared. For sparse keys, one with a slot for each key that exists costs less. */
+/* Chains need an array that is cleared. For sparse keys, one with a slot for each key that exists costs less.
+ */
 static void chain_repeated_keys(Job *job, Graph *graph, JoinIndex *index)
 {
     const IndexKey *key = index->keys;
@@ -343,8 +344,9 @@ static void take_census(PipelineBinding *binding, const JoinIndex *index, IndexK
         binding->pass.rows < LEAST_SAMPLED_ROWS || !pipeline_scanned_column(binding, key->probe))
         return;
     Node *hash = node_op(graph, OP_HASH, node_literal(graph, 0), node_row(graph), NULL);
-    Node *bit = node_mod(graph, node_ranged(graph, OP_AND, hash, node_literal(graph, I64_MAX), NULL, 0, I64_MAX),
-                         node_constant(graph, key->size));
+    Node *bit =
+        node_mod(graph, node_ranged(graph, OP_AND, hash, node_literal(graph, I64_MAX), NULL, 0, I64_MAX),
+                 node_constant(graph, key->size));
     Pass pass = {graph, SAMPLE_ROWS};
     pass_filter(&pass, node_bitmap_has(graph, node_address(graph, key->bitmap), bit, 0, key->size));
     pass_append(&pass, node_constant(graph, MAX_ROWS), NULL);

@@ -44,7 +44,7 @@ typedef struct JoinIndex {
     const Task *filling; /* the last pass that claimed the key's bits */
     Buffer *heads;
     RankedBitmap *ranks; /* optional, if it is direct: `heads` is then indexed by the key's rank */
-    Buffer *links; /* by place: the next match */
+    Buffer *links;       /* by place: the next match */
     u64 head_count;
     Buffer *positions; /* set if the index is sorted, or holds one partition at a time */
     Buffer *ends;      /* of a sorted one, by slot: the places from `heads` up to these */
