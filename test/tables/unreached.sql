@@ -133,3 +133,8 @@ SELECT count(*) FROM (SELECT a, count(*) FROM items GROUP BY a) s WHERE a = -77 
 
 -- Under grouping sets, even a constant HAVING waits for the groups.
 SELECT max(CASE WHEN a > 0 THEN (SELECT b FROM two_rows) END) FROM items GROUP BY CUBE (kind) HAVING NULL;
+
+-- A condition that no index could test does not pass a correlated one that raises.
+SELECT count(*) FROM items i
+WHERE a < 9 AND 1 < ANY (SELECT b FROM other o WHERE i.a < 1 / o.b AND o.a + 0 + 0 + 0 = -length(user));
+SELECT count(*) FROM items WHERE (to_jsonb(kind) #> '{0,a}') ? ltrim(CASE WHEN a > 0 THEN (SELECT b::text FROM two_rows) END, kind);

@@ -14,6 +14,11 @@ bool expr_is_leaf(Translator *translator, Node *expr);
 /* A translator that takes every leaf as given, over a builder of its own. */
 Translator trial_translator(PlannerInfo *root);
 
+/* operands.c */
+
+/* The `value` that a rule has made of the call, with the errors of operands that it does not always read. */
+i32 with_operand_errors(Translator *translator, Node *call, i32 value);
+
 /* call.c */
 
 #define CALL_MAX_ARGS 7

@@ -217,7 +217,7 @@ static i32 translate_computed(Translator *translator, Node *expr)
     if (is_outermost)
         translator->has_limits = translator->prefers_lookup = false;
     translator->calls += is_call;
-    i32 value = translate_operators(translator, expr);
+    i32 value = with_operand_errors(translator, expr, translate_operators(translator, expr));
     if (value == NONE)
         value = translate_lookup(translator, expr);
     if (value != NONE && is_outermost && translator->has_limits)

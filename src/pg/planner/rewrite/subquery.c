@@ -40,13 +40,18 @@ typedef struct Pull {
     Bitmapset *params;
 } Pull;
 
-/* Moves the correlated clauses to the subquery, and returns the others. */
+/*
+ * Moves the correlated clauses to the subquery, and returns the others. Behind a condition that may raise an
+ * error, only those that an index could have tested are returned.
+ */
 static List *pull_clauses(Pull *pull, PlannerInfo *root, List *clauses)
 {
     List *kept = NIL;
     ListCell *cell;
     foreach (cell, clauses) {
-        if (!uses_params(lfirst(cell), pull->params)) {
+        bool must_wait = contain_mutable_functions(lfirst(cell)) && pull->subquery->conditions &&
+                         expr_may_raise((Node *)pull->subquery->conditions);
+        if (!must_wait && !uses_params(lfirst(cell), pull->params)) {
             kept = lappend(kept, lfirst(cell));
             continue;
         }
