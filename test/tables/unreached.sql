@@ -138,3 +138,6 @@ SELECT max(CASE WHEN a > 0 THEN (SELECT b FROM two_rows) END) FROM items GROUP B
 SELECT count(*) FROM items i
 WHERE a < 9 AND 1 < ANY (SELECT b FROM other o WHERE i.a < 1 / o.b AND o.a + 0 + 0 + 0 = -length(user));
 SELECT count(*) FROM items WHERE (to_jsonb(kind) #> '{0,a}') ? ltrim(CASE WHEN a > 0 THEN (SELECT b::text FROM two_rows) END, kind);
+
+-- Nor does a comparison with a subquery pass a condition that stays in PostgreSQL.
+SELECT count(*) FROM items WHERE (ctid IS NULL) AND a = (SELECT b FROM two_rows);
