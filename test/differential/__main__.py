@@ -5,11 +5,15 @@ import multiprocessing
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, suppress
 from functools import partial
 
+import psycopg
+
+from differential.catalog import READER
 from differential.fuzzer import Fuzzer
 from differential.tally import Tally
-from scripts.pgcluster import ROOT, Cluster, install, parse_settings
+from scripts.pgcluster import ROOT, Cluster, install, parse_settings, wait_until
 
 TRIALS_PER_SEED = 100
 TRIALS_PER_LARGE_SEED = 25
@@ -37,8 +41,17 @@ def goes_on(options: argparse.Namespace) -> bool:
     )
 
 
-def run_seed(options: argparse.Namespace, cluster: Cluster, seed: int, known_findings: int) -> Tally:
-    with Fuzzer(cluster, "postgres", seed) as fuzzer:
+def accepts_connections(cluster: Cluster) -> bool:
+    """The server recovers from a backend's crash by itself."""
+    with suppress(psycopg.OperationalError), cluster.connect():
+        return True
+    return False
+
+
+def run_seed(
+    options: argparse.Namespace, cluster: Cluster, dbname: str, seed: int, known_findings: int
+) -> Tally:
+    with Fuzzer(cluster, dbname, seed) as fuzzer:
         tally = fuzzer.tally
         for number in range(TRIALS_PER_LARGE_SEED if fuzzer.tables[0].rows > LARGE_ROWS else TRIALS_PER_SEED):
             if not goes_on(options):
@@ -53,29 +66,45 @@ def run_seed(options: argparse.Namespace, cluster: Cluster, seed: int, known_fin
                 print(f"{finding}\nIts script, {path.relative_to(ROOT)}:\n{finding.script}", flush=True)
             if not is_alive:
                 print(f"The server's log ends:\n{cluster.log()[-3000:]}")
-                cluster.crash()
-                cluster.start()
+                wait_until(lambda: accepts_connections(cluster))
                 break
     return tally
 
 
-def run_job(options: argparse.Namespace, job: int) -> Tally:
-    """Takes one seed after another, on a cluster of its own."""
-    cluster = Cluster(f"fuzz-{job}", {"STRATA_GPU": "none"} if options.engine in ("cpu", "off") else {})
+def start_cluster(options: argparse.Namespace, number: int, cleanup: ExitStack) -> Cluster:
+    cluster = Cluster(f"fuzz-{number}", {"STRATA_GPU": "none"} if options.engine in ("cpu", "off") else {})
     cluster.destroy()
     cluster.create()
-    cluster.configure({"autovacuum": "off", "strata.threads": 4} | parse_settings(options.set))
+    cleanup.callback(cluster.destroy)
+    settings = {"autovacuum": "off", "strata.threads": 4, "max_connections": 20 + 8 * options.jobs}
+    cluster.configure(settings | parse_settings(options.set))
     cluster.start()
+    with cluster.connect() as session:
+        session.execute(f"CREATE ROLE {READER}")
+    return cluster
+
+
+def start_clusters(options: argparse.Namespace, cleanup: ExitStack) -> list[Cluster]:
+    """One for each job, unless they use a GPU: engines that share one wait their turn for every kernel."""
+    first = start_cluster(options, 0, cleanup)
+    return [
+        first if job == 0 or first.gpu != "none" else start_cluster(options, job, cleanup)
+        for job in range(options.jobs)
+    ]
+
+
+def run_job(options: argparse.Namespace, job: int, cluster: Cluster) -> Tally:
+    """Takes one seed after another, in a database of its own."""
+    dbname = f"fuzz_{job}"
+    cluster.create_database(dbname)
     tally = Tally()
     try:
         while goes_on(options):
             seed = options.seed + add(seeds_taken, 1)
-            tally += run_seed(options, cluster, seed, len(tally.findings))
+            tally += run_seed(options, cluster, dbname, seed, len(tally.findings))
     except BaseException:
         print(f"Seed {seed} stopped. The server's log ends:\n{cluster.log()[-3000:]}")
         raise
-    finally:
-        cluster.destroy()
     return tally
 
 
@@ -95,9 +124,10 @@ def main() -> None:
 
     install()
     SCRIPTS.mkdir(parents=True, exist_ok=True)
-    options.deadline = time.monotonic() + options.seconds
-    with ProcessPoolExecutor(options.jobs, forking) as pool:
-        tally = sum(pool.map(partial(run_job, options), range(options.jobs)), Tally())
+    with ExitStack() as cleanup, ProcessPoolExecutor(options.jobs, forking) as pool:
+        clusters = start_clusters(options, cleanup)
+        options.deadline = time.monotonic() + options.seconds
+        tally = sum(pool.map(partial(run_job, options), range(options.jobs), clusters), Tally())
     print(tally)
     sys.exit(bool(tally.findings))
 
