@@ -104,6 +104,7 @@ SELECT a FROM items ORDER BY sum(a) OVER (ORDER BY a) DESC, ln(abs(a - 7)) LIMIT
 SELECT count(*) FROM other o, LATERAL (SELECT DISTINCT i.a FROM items i JOIN other USING (a)
     WHERE o.a = -7 AND 2 < (SELECT b FROM two_rows)) s;
 SELECT count(*) FROM other o WHERE b < 0 OR a IN (SELECT a FROM nothing WHERE a = o.a AND o.b = 1 / (length(user) * 0));
+SELECT sum((SELECT max(i.a) FROM items i JOIN other x ON x.a = -i.a WHERE i.a = o.a AND 1 / o.b > 0)) FROM other o;
 
 -- Of two aggregates that raise for a row, the first does.
 SELECT min(a + (SELECT b FROM two_rows)), count(DISTINCT a + (SELECT 1 / min(b) FROM two_rows)) FROM items;

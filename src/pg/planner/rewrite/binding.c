@@ -25,6 +25,7 @@
 typedef struct TreeBinder {
     const Binding *binding;
     Bitmapset *params;
+    List *guards; /* conditions above that read only the params; PostgreSQL tests them before any row */
 } TreeBinder;
 
 Binding *binding_create(PlannerInfo *root, List *params, double rows)
@@ -95,7 +96,7 @@ static Tree *bindings_tree(const TreeBinder *binder, PlannerInfo *root, Relids r
 static Tree *join_bindings(const TreeBinder *binder, Tree *input, List *clauses, double rows)
 {
     PlannerInfo *root = input->root;
-    TreeJoin join = {JOIN_INNER, bindings_tree(binder, root, NULL),
+    TreeJoin join = {JOIN_INNER, tree_filter(bindings_tree(binder, root, NULL), binder->guards, 1, false),
                      .selectivity = Min(rows / input->rows, 1)};
     List *early = NIL, *late = NIL;
     ListCell *cell;
@@ -134,7 +135,13 @@ static Tree *bind_filter(const TreeBinder *binder, Tree *tree)
     Tree *input = tree->input;
     if (joins_as_it_is(binder, input))
         return join_bindings(binder, input, tree->filter.clauses, tree->rows);
-    input = bind(binder, input);
+    TreeBinder guarded = *binder;
+    ListCell *cell;
+    foreach (cell, tree->relids ? tree->filter.clauses : NIL)
+        if (!reads_rows(lfirst(cell)) && !contain_subplans(lfirst(cell)) &&
+            expr_depends(binder, tree->root, lfirst(cell)))
+            guarded.guards = lappend(list_copy(guarded.guards), lfirst(cell));
+    input = bind(input->kind == TREE_JOIN ? &guarded : binder, input);
     return input
                ? tree_filter(input, tree->filter.clauses, tree->rows / tree->input->rows, tree->filter.floats)
                : NULL;
