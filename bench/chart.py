@@ -1,4 +1,4 @@
-"""Draws warm times from the suites' JSON. For their totals: python -m bench.chart CHART.svg RESULTS.json..."""
+"""Draws warm times from suites' JSON. For their totals: python -m bench.chart CHART.svg RESULTS.json..."""
 
 import json
 import sys

@@ -196,8 +196,7 @@ typedef struct GroupTable {
     u64 bucket_mask; /* there are at least twice as many buckets as entries */
     u64 capacity;
     TextStore texts;
-    /* The keys of the first entries once more, to compare with: reading beside atomics would double their
-     * time. */
+    /* The first entries' keys again, to compare with. Reading a line that atomics change takes longer. */
     u64 *key_copies;
     u64 copied_keys;
 } GroupTable;

@@ -312,8 +312,7 @@ void join_index_describe(PipelineBinding *binding, JoinIndex *index)
     job->awaited = counts_duplicates;
 }
 
-/* Chains need an array that is cleared. For sparse keys, one with a slot for each key that exists costs less.
- */
+/* Chains need a cleared array. For sparse keys, one with a slot for each key that exists costs less. */
 static void chain_repeated_keys(Job *job, Graph *graph, JoinIndex *index)
 {
     const IndexKey *key = index->keys;

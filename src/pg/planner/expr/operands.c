@@ -1,5 +1,4 @@
-/* PostgreSQL computes all of a call's operands first. A rule may read one only where it matters to the
- * result. */
+/* PostgreSQL computes all of a call's operands first, where a rule may read one only if it matters. */
 #include "postgres.h"
 
 #include "pg/planner/expr/internal.h"

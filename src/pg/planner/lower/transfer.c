@@ -163,8 +163,7 @@ static Transfer transfer_between(const JoinGraph *graph, JoinLeaf *source, const
     return (Transfer){0};
 }
 
-/* The source's rows are stored and read twice more, so they must be fewer than the rows that may be spared.
- */
+/* The source's rows are stored and read twice more, so they must be fewer than those it may spare. */
 static bool is_worth_transfer(const JoinLeaf *source, const JoinLeaf *target)
 {
     return source->tree->rows * TARGET_ROWS_PER_KEY <= target->size &&

@@ -30,8 +30,7 @@ bool expr_runs_raising_code(const PlannerInfo *root, Node *expr);
  */
 bool tree_may_raise_for_unread_rows(const PlannerInfo *root, const Tree *tree);
 
-/* Up to the first whose InitPlan may raise an error. That one must see the rows that later ones would skip.
- */
+/* Up to the first whose InitPlan may raise an error: it must see the rows that later ones skip. */
 List *clauses_that_may_skip(const PlannerInfo *root, List *clauses);
 
 /* Is it the result of one of the query's InitPlans, which surely raises no error? */
