@@ -142,3 +142,7 @@ SELECT count(*) FROM items WHERE (to_jsonb(kind) #> '{0,a}') ? ltrim(CASE WHEN a
 
 -- Nor does a comparison with a subquery pass a condition that stays in PostgreSQL.
 SELECT count(*) FROM items WHERE (ctid IS NULL) AND a = (SELECT b FROM two_rows);
+
+-- A frame's offsets are checked before any row is read.
+SELECT sum(a) OVER (ORDER BY a ROWS -1 PRECEDING) FROM items WHERE a > (SELECT b FROM two_rows);
+SELECT sum(a) OVER (ORDER BY a RANGE NULL PRECEDING) FROM items WHERE a > (SELECT b FROM two_rows);

@@ -88,6 +88,14 @@ static Node *range_end(const WindowClause *window, WindowFrame *frame, Node *key
                          exprType(offset) == INTERVALOID ? offset : make_cast(offset, type));
 }
 
+/* PostgreSQL raises this error before it reads a row, and so before any other. */
+static bool is_invalid_offset(const WindowClause *window, const Node *offset)
+{
+    const Const *constant = (const Const *)offset;
+    return IsA(offset, Const) && (constant->constisnull || (!(window->frameOptions & FRAMEOPTION_RANGE) &&
+                                                            DatumGetInt64(constant->constvalue) < 0));
+}
+
 const char *frame_of_window(PlannerInfo *root, const WindowClause *window, WindowFrame *frame,
                             List **conditions)
 {
@@ -106,6 +114,8 @@ const char *frame_of_window(PlannerInfo *root, const WindowClause *window, Windo
         const char *obstacle = early_value_obstacle(root, offset);
         if (obstacle)
             return obstacle;
+        if (is_invalid_offset(window, offset))
+            return "a frame offset that is NULL or negative";
         *conditions = lappend(*conditions, make_is_not_null(offset));
         if (!(window->frameOptions & FRAMEOPTION_RANGE)) {
             *conditions =
