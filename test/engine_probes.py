@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from scripts.pgcluster import Cluster, wait_until
@@ -30,6 +31,14 @@ def status(session, column):
 
 def engine_pid(session):
     return wait_until(lambda: status(session, "pid"))
+
+
+def outcome(session, query):
+    """The rows, or the error's SQLSTATE."""
+    try:
+        return session.rows(query)
+    except psycopg.Error as error:
+        return error.sqlstate
 
 
 def without_engine(session, query):

@@ -1,7 +1,7 @@
 """What PostgreSQL computes and then discards still raises its errors."""
 
-import psycopg
 import pytest
+from engine_probes import outcome
 from plan_probes import engine_ran
 
 TABLE = """
@@ -20,13 +20,6 @@ def session(module_db):
         module_db.execute(TABLE.format(am))
     module_db.set("strata.engine", "cpu")
     return module_db
-
-
-def outcome(session, query):
-    try:
-        return session.rows(query)
-    except psycopg.Error as error:
-        return error.sqlstate
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from itertools import product
 
-import psycopg
 import pytest
 from differential.catalog import CATALOG
 from differential.dice import Dice
@@ -11,7 +10,7 @@ from differential.expressions import Scope
 from differential.grammar import FOR_ANY_TYPE, GRAMMAR
 from differential.syntax import Node
 from differential.values import TYPES
-from engine_probes import status
+from engine_probes import outcome, status
 
 SPELLINGS = 10
 RULES = [(type_, rule) for type_, rules in GRAMMAR.items() for rule in dict.fromkeys([*rules, *FOR_ANY_TYPE])]
@@ -45,13 +44,6 @@ def twins(db):
     db.execute("CREATE TABLE on_strata USING strata AS TABLE on_heap; ANALYZE; SET fuzz.mask = 1")
     db.execute("SET strata.engine = cpu")
     return db
-
-
-def outcome(session, query):
-    try:
-        return session.rows(query)
-    except psycopg.Error as error:
-        return error.sqlstate
 
 
 def expressions():

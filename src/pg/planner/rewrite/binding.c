@@ -137,11 +137,11 @@ static Tree *bind_filter(const TreeBinder *binder, Tree *tree)
         return join_bindings(binder, input, tree->filter.clauses, tree->rows);
     TreeBinder guarded = *binder;
     ListCell *cell;
-    foreach (cell, tree->relids ? tree->filter.clauses : NIL)
+    foreach (cell, tree->relids && input->kind == TREE_JOIN ? tree->filter.clauses : NIL)
         if (!reads_rows(lfirst(cell)) && !contain_subplans(lfirst(cell)) &&
             expr_depends(binder, tree->root, lfirst(cell)))
             guarded.guards = lappend(list_copy(guarded.guards), lfirst(cell));
-    input = bind(input->kind == TREE_JOIN ? &guarded : binder, input);
+    input = bind(&guarded, input);
     return input
                ? tree_filter(input, tree->filter.clauses, tree->rows / tree->input->rows, tree->filter.floats)
                : NULL;

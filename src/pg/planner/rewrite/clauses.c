@@ -259,10 +259,10 @@ List *clauses_split(PlannerInfo *root, List *ordered, List **left, const char **
     foreach (cell, ordered) {
         Node *clause = (Node *)lfirst_node(RestrictInfo, cell)->clause;
         const char *found = clause_obstacle(root, clause);
-        bool may_pass = *left && !side_effects && !contain_leaked_vars(clause) &&
-                        !expr_runs_raising_code(root, clause) &&
-                        (!raises || is_plain_comparison((Expr *)clause));
-        if (!found && (*left == NIL || may_pass)) {
+        bool may_pass = *left == NIL || (!side_effects && !contain_leaked_vars(clause) &&
+                                         !expr_runs_raising_code(root, clause) &&
+                                         (!raises || is_plain_comparison((Expr *)clause)));
+        if (!found && may_pass) {
             pushed = lappend(pushed, lfirst(cell));
             continue;
         }

@@ -89,11 +89,12 @@ static Node *range_end(const WindowClause *window, WindowFrame *frame, Node *key
 }
 
 /* PostgreSQL raises this error before it reads a row, and so before any other. */
-static bool is_invalid_offset(const WindowClause *window, const Node *offset)
+static bool is_invalid_offset(const WindowClause *window, Node *offset)
 {
-    const Const *constant = (const Const *)offset;
-    return IsA(offset, Const) && (constant->constisnull || (!(window->frameOptions & FRAMEOPTION_RANGE) &&
-                                                            DatumGetInt64(constant->constvalue) < 0));
+    Datum value;
+    if (!constant_datum(offset, &value))
+        return IsA(offset, Const);
+    return !(window->frameOptions & FRAMEOPTION_RANGE) && DatumGetInt64(value) < 0;
 }
 
 const char *frame_of_window(PlannerInfo *root, const WindowClause *window, WindowFrame *frame,

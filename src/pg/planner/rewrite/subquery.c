@@ -49,8 +49,8 @@ static List *pull_clauses(Pull *pull, PlannerInfo *root, List *clauses)
     List *kept = NIL;
     ListCell *cell;
     foreach (cell, clauses) {
-        bool must_wait = contain_mutable_functions(lfirst(cell)) && pull->subquery->conditions &&
-                         expr_may_raise((Node *)pull->subquery->conditions);
+        bool must_wait =
+            expr_may_raise((Node *)pull->subquery->conditions) && contain_mutable_functions(lfirst(cell));
         if (!must_wait && !uses_params(lfirst(cell), pull->params)) {
             kept = lappend(kept, lfirst(cell));
             continue;
