@@ -5,7 +5,7 @@ import signal
 
 import psycopg
 import pytest
-from engine_probes import engine_pid, status
+from engine_probes import engine_pid, outcome, status
 from plan_probes import engine_ran
 
 from scripts.pgcluster import wait_until
@@ -177,3 +177,13 @@ def test_the_engine_ends_in_the_middle_of_a_result(new_cluster):
         with pytest.raises(psycopg.errors.SystemError, match="failed while sending rows"):
             list(rows)
         assert first + idler.rows("FETCH ALL c") == expected == reader.rows(query)
+
+
+def test_a_cursor_over_sorted_groups_moves_backwards_only_if_asked_to(session):
+    query = (
+        "SELECT n FROM (SELECT id % 7, count(DISTINCT body) FROM {t} GROUP BY 1) s (g, n) ORDER BY g LIMIT 5"
+    )
+    for table in ("heap", "strata"):
+        steps = f"DECLARE c CURSOR FOR {query.format(t=table)}; FETCH 2 c; FETCH PRIOR c"
+        assert outcome(session, steps) == "55000"
+    compare(session, f"BEGIN; DECLARE c CURSOR FOR {query}; FETCH ALL c; COMMIT")

@@ -101,3 +101,38 @@ def test_a_condition_on_no_column_spares_the_others(session, tables):
         assert outcome(session, query.format(am, -1)) == [(0,)]
         assert outcome(session, query.format(am, 1)) == "21000"
     assert engine_ran(session, query.format("strata", -1))
+
+
+def assert_both(session, query, wanted):
+    for am in ("heap", "strata"):
+        assert outcome(session, query.format(am)) == wanted
+
+
+@pytest.mark.parametrize("order", ["60 / (id - 9999) DESC, id", "g, id + length(current_user)"])
+def test_a_row_past_the_limit_of_an_order_that_no_index_surely_gives(session, order):
+    query = f"SELECT 1 / (id - {{}}) FROM {{}} ORDER BY {order} LIMIT 3"
+    assert engine_ran(session, query.format(9999, "strata"))
+    assert_both(session, query.format(2000, "{}"), "22012")
+
+
+@pytest.mark.parametrize("value", ["(SELECT g FROM {0} LIMIT 2)", "abs((SELECT generate_series(1, 2))) + 1"])
+def test_a_subquery_of_two_rows_raises_where_a_row_comes_to_it(session, value):
+    query = f"SELECT sum(CASE WHEN id = {{1}} THEN {value} ELSE 1 / (id - {{2}}) END) FROM {{0}}"
+    assert_both(session, query.format("{0}", 9, 5), "22012")
+    assert_both(session, query.format("{0}", 5, 9), "21000")
+    assert_both(session, query.format("{0}", 0, 9999), [(0,)])
+    assert engine_ran(session, query.format("strata", 0, 9999))
+
+
+def test_a_feed_raises_after_the_members_before_it(session):
+    query = """SELECT count(DISTINCT n) FROM (SELECT 1 / (id - {1}) FROM {0}
+        UNION ALL SELECT generate_series(1, 2, {2} * id) FROM heap WHERE id = 1) s (n)"""
+    assert engine_ran(session, query.format("strata", 9999, 1))
+    assert_both(session, query.format("{0}", 5, 0), "22012")
+    assert_both(session, query.format("{0}", 9999, 0), "22023")
+
+
+def test_a_feed_that_has_nothing_to_be_joined_to_is_not_read(session):
+    query = "SELECT count(*) FROM {0} JOIN generate_series(date '2000-01-01', '2001-01-01', '0') s ON id = 1 AND g = 3"
+    assert_both(session, query, [(0,)])
+    assert engine_ran(session, query.format("strata"))

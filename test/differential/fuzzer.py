@@ -56,7 +56,11 @@ class Fuzzer(ExitStack):
             tally.counts["Not judged", "other ties than heap's, among rows that raise"] += 1
             return None
         is_about_an_error = isinstance(wanted, Failure) or isinstance(got, Failure)
-        if problem and is_about_an_error and (means := plan_with_outcome(self.heap, trial, self.tables, got)):
+        if (
+            problem
+            and is_about_an_error
+            and (means := plan_with_outcome(self.heap, self.strata, trial, self.tables, got))
+        ):
             tally.counts[EXCUSED, f"{means}: {summary(got)} for {summary(wanted)}"] += 1
             return None
         return problem

@@ -8,6 +8,7 @@ rows and their indexes do.
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import takewhile
 
 from differential.catalog import READER
@@ -15,7 +16,7 @@ from differential.dice import Dice
 from differential.oracle import Undefined, difference
 from differential.schema import Table
 from differential.selects import Select
-from differential.syntax import Node
+from differential.syntax import Node, listing
 from differential.trials import Trial, tables_in
 from differential.twins import Failure, Outcome, Side
 
@@ -54,6 +55,13 @@ def sizes(dice: Dice, tables: list[Table]) -> list[str]:
     ]
 
 
+def reordering(table: Table, order: str) -> str:
+    return (
+        f"CREATE TABLE moved AS TABLE {table.stored}; TRUNCATE {table.stored}; "
+        f"INSERT INTO {table.stored} SELECT * FROM moved ORDER BY {order}; DROP TABLE moved"
+    )
+
+
 def row_order(dice: Dice, tables: list[Table]) -> list[str]:
     def order(table: Table) -> str:
         column = dice.choice(["id", *(column.name for column in table.columns)])
@@ -64,11 +72,23 @@ def row_order(dice: Dice, tables: list[Table]) -> list[str]:
             ]
         )
 
-    return [
-        f"CREATE TABLE moved AS TABLE {table.stored}; TRUNCATE {table.stored}; "
-        f"INSERT INTO {table.stored} SELECT * FROM moved ORDER BY {order(table)}; DROP TABLE moved"
-        for table in tables
-    ]
+    return [reordering(table, order(table)) for table in tables]
+
+
+def row_order_for_ties(strata: Side, trial: Trial, tables: list[Table]) -> list[str]:
+    """Puts first the rows that strata took for a LIMIT. An index then breaks ties as strata did."""
+    query = trial.query
+    source = re.match(r"FROM ([a-z]) (\1\d+) ", str(query.body))
+    if not source or query.limit is None or query.is_compound:
+        return []
+    outputs = listing([*query.outputs.children, Node(f"{source[2]}.id")])
+    with_ids = replace(query, outputs=outputs, limit=query.offset + query.limit, offset=0)
+    taken = strata.outcome(trial.form.reference(str(with_ids)))
+    if isinstance(taken, Failure):
+        return []
+    ids = [int(row[-1] or 0) for row in taken[0]]
+    order = f"array_position(ARRAY{ids}::int[], id)"
+    return [reordering(table, order) for table in tables if table.name == source[1]]
 
 
 def possible_indexes(query: Select, tables: list[Table]) -> list[str]:
@@ -100,7 +120,9 @@ def possible_indexes(query: Select, tables: list[Table]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def arrangements(query: Select, tables: list[Table], may_index: bool) -> Iterator[tuple[str, list[str]]]:
+def arrangements(
+    query: Select, tables: list[Table], may_index: bool, tie_order: list[str]
+) -> Iterator[tuple[str, list[str]]]:
     """The kind of each, and the statements that set it up."""
     dice = Dice(0)
     indexes = possible_indexes(query, tables) if may_index else []
@@ -110,6 +132,8 @@ def arrangements(query: Select, tables: list[Table], may_index: bool) -> Iterato
             kind, statements = "other statistics", sizes(dice, tables) + statements
         if attempt > 5 and dice.chance(0.25):
             kind, statements = "another row order", row_order(dice, tables) + statements
+        elif attempt > 5 and tie_order and dice.chance(0.5):
+            kind, statements = "another row order", tie_order + statements
         if indexes and attempt > 1 and dice.chance(0.75):
             share = dice.choice([0.15, 0.4, 1])
             chosen = [index for index in indexes if dice.chance(share)] or [dice.choice(indexes)]
@@ -117,14 +141,16 @@ def arrangements(query: Select, tables: list[Table], may_index: bool) -> Iterato
         yield kind, statements
 
 
-def plan_with_outcome(heap: Side, trial: Trial, tables: list[Table], got: Outcome) -> str | None:
+def plan_with_outcome(
+    heap: Side, strata: Side, trial: Trial, tables: list[Table], got: Outcome
+) -> str | None:
     """What made heap give `got`, if anything did.
 
     An index may excuse rows, since strata skips rows as an index does. It excuses no error.
     """
-    for kind, statements in arrangements(
-        trial.query, tables_in(trial.query, tables), not isinstance(got, Failure)
-    ):
+    tables, has_rows = tables_in(trial.query, tables), not isinstance(got, Failure)
+    tie_order = row_order_for_ties(strata, trial, tables) if has_rows else []
+    for kind, statements in arrangements(trial.query, tables, has_rows, tie_order):
         with heap.session.transaction(force_rollback=True), suppress(Undefined):
             heap.execute("SET LOCAL ROLE NONE")
             for statement in statements:

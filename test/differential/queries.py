@@ -1,5 +1,6 @@
 """Random queries. Only the top level may leave it to the plan which rows come, and in what order."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -167,8 +168,11 @@ class Generator:
             select = self.ordered(select, scope, is_total=True)
             return replace(select, distinct=phrase("DISTINCT ON ({0})", select.keys.children[0].children[0]))
         if dice.chance(0.1):
-            outputs = listing([canonical(output) for output in select.outputs.children])
-            select = replace(select, outputs=outputs, distinct=Node("DISTINCT", simplest=""))
+            outputs = [canonical(output) for output in select.outputs.children]
+            # Before release 18, DISTINCT skips a key that WHERE fixes, though a grouping set makes it NULL.
+            if re.search("ROLLUP|CUBE|GROUPING SETS", str(select.body)):
+                outputs = [Node("coalesce({0})", (output,), output.type, True) for output in outputs]
+            select = replace(select, outputs=listing(outputs), distinct=Node("DISTINCT", simplest=""))
         if dice.chance(0.4 if is_top else 0.15) or self.seam == "sort key":
             select = self.ordered(select, scope, is_total=not is_top)
             return self.limited(select) if dice.chance(0.55) else select

@@ -43,15 +43,38 @@ static PipelineBinding *bind_pipeline(Binder *binder, Yields *yields, const Pipe
     return binding;
 }
 
+static bool awaits_feed(const Program *program, const Yields *yields, const Pipeline *pipeline)
+{
+    return pipeline->source != NONE && program->sources[pipeline->source].kind == SOURCE_FEED &&
+           !yields->feeds[pipeline->source];
+}
+
+/* A feed raises its errors at once, so those of the pipelines before it must be looked for first. */
+static void look_for_errors(PipelineBinding *binding, Span outputs)
+{
+    Binder *binder = binding->binder;
+    Pass pass = pass_copy(&binding->pass);
+    for (i32 i = 0; i < outputs.count; i++)
+        pass_check(&pass, bind_expr(&binding->scope, binder->query->program->lists[outputs.first + i]).error);
+    while (pass.action_count && pass.actions[pass.action_count - 1].kind != ACTION_CHECK)
+        pass.action_count--;
+    if (pass.action_count) {
+        job_add_pass(&binder->job, pass);
+        job_run(&binder->job);
+    }
+}
+
 /* A pipeline that only sets marks is a pass of its own. */
 static SinkInput bind_pipelines(Binder *binder, Yields *yields, const Stage *stage, u64 tile_limit)
 {
     Query *query = binder->query;
     PipelineBinding **bindings = NEW(query, PipelineBinding *, stage->pipelines.count);
     Span *outputs = NEW(query, Span, stage->pipelines.count);
-    u32 count = 0;
+    u32 count = 0, checked = 0;
     for (i32 i = 0; i < stage->pipelines.count; i++) {
         const Pipeline *pipeline = &query->program->pipelines[stage->pipelines.first + i];
+        for (; checked < count && awaits_feed(query->program, yields, pipeline); checked++)
+            look_for_errors(bindings[checked], outputs[checked]);
         bindings[count] = bind_pipeline(binder, yields, pipeline, tile_limit);
         outputs[count] = pipeline->outputs;
         if (pipeline->marks_only)

@@ -187,6 +187,18 @@ static const Relation *empty_feed(Binder *binder, const Source *source)
                                                     types, source->types.count));
 }
 
+/* As PostgreSQL's own joins may, a pipeline does not read a feed that has nothing to be joined to. */
+static bool needs_no_rows(const PipelineBinding *binding, const Pipeline *pipeline)
+{
+    const Step *step = &binding->binder->query->program->steps[pipeline->steps.first],
+               *end = step + pipeline->steps.count;
+    while (step < end && step->kind == STEP_FILTER)
+        step++;
+    return binding->pass.yields_nothing ||
+           (step < end && (step->kind == STEP_INNER || step->kind == STEP_SEMI) &&
+            binding->yields->stages[step->stage]->most_rows == 0);
+}
+
 void source_open(PipelineBinding *binding, const Pipeline *pipeline, u64 tile_limit)
 {
     Binder *binder = binding->binder;
@@ -211,8 +223,8 @@ void source_open(PipelineBinding *binding, const Pipeline *pipeline, u64 tile_li
         return;
     }
     if (source)
-        input->relation =
-            binding->pass.yields_nothing ? empty_feed(binder, source) : open_feed(binding, pipeline->source);
+        input->relation = needs_no_rows(binding, pipeline) ? empty_feed(binder, source)
+                                                           : open_feed(binding, pipeline->source);
     else
         input->relation = binding->yields->stages[pipeline->stage];
     binding->pass.rows = input->relation->positions;

@@ -10,6 +10,7 @@
 #include "pg/executor/values/automata.h"
 #include "pg/executor/values/case_table.h"
 #include "pg/executor/values/convert.h"
+#include "pg/executor/values/init_plans.h"
 #include "pg/executor/values/params.h"
 #include "pg/executor/values/trap.h"
 #include "pg/executor/values/zone_table.h"
@@ -30,6 +31,8 @@ static bool evaluate(PlanState *node, Expr *expr, ExprState **state, NullableDat
         *state = ExecInitExpr(expr, node);
         MemoryContextSwitchTo(caller);
     }
+    if (!init_plans_run_scalars((Node *)expr, node->ps_ExprContext))
+        return false;
     if (!param_must_wait(node, expr))
         return trap_evaluate(*state, node->ps_ExprContext, result);
     /* If the query has another error, only PostgreSQL's plan knows which comes first. */

@@ -8,6 +8,7 @@
 #include "optimizer/tlist.h"
 
 #include "pg/planner/base/compat.h"
+#include "pg/planner/base/cursor.h"
 #include "pg/planner/base/display.h"
 #include "pg/planner/base/jit.h"
 #include "pg/planner/base/settings.h"
@@ -157,13 +158,21 @@ static bool may_be_updatable_cursor(const PlannerInfo *root, const Offer *offer)
            bms_membership(root->all_baserels) == BMS_SINGLETON;
 }
 
+/* The query above would have to sort, and a cursor can move backwards over a sort. */
+static bool would_make_cursor_scroll(const PlannerInfo *root, const Offer *offer, const Path *rival)
+{
+    return cursor_scrolls_if_plan_can() && root->parent_root && root->parent_root->parse->sortClause &&
+           rival->pathkeys && !offer->ordering;
+}
+
 /* Returns false if the program could not be built. */
 static bool try_offer(PlannerInfo *root, RelOptInfo *rel, const Offer *offer)
 {
     const Path *rival = path_cheapest(rel);
     const Tree *tree = offer->tree;
     if (rival == NULL || !tree->reads_table || !(offer->ordering || tree_computes(tree)) ||
-        may_be_updatable_cursor(root, offer) || tree_may_raise_for_unread_rows(root, tree))
+        may_be_updatable_cursor(root, offer) || would_make_cursor_scroll(root, offer, rival) ||
+        tree_may_raise_for_unread_rows(root, tree))
         return true;
     bool counts_groups = tree->relids ? tree->kind == TREE_GROUP : root->parse->groupingSets == NIL;
     Path *path = query_path_create(root, rel, offer, offer->target ? offer->target : rival->pathtarget,

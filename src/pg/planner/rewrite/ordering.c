@@ -122,7 +122,7 @@ static bool reads_beyond_tables(Node *node, void *root)
                     expression_tree_walker(node, reads_beyond_tables, root));
 }
 
-/* An index holds an immutable expression of one table. */
+/* An index holds immutable expressions of one table. `key` may be a list. */
 static bool is_beyond_indexes(Node *key, PlannerInfo *root)
 {
     List *columns =
@@ -257,27 +257,31 @@ Ordering *ordering_for_grouping(PlannerInfo *root)
 
 /*
  * PostgreSQL computes the select list before it sorts. That shows in the errors of rows past a LIMIT, unless
- * an index gives it the order; and in which error comes first, if a key may raise too.
+ * an index gives it the order, which one on a key that raises cannot; and in which error comes first.
  */
 static bool computes_select_list_first(PlannerInfo *root, const Ordering *ordering)
 {
     if (ordering->partition_keys > 0 || ordering->feeds_windows || ordering->optional)
         return false;
     if (ordering->count)
-        return is_beyond_indexes(linitial(ordering->exprs), root);
+        return is_beyond_indexes((Node *)ordering->exprs, root) ||
+               value_may_raise(root, (Node *)ordering->exprs);
     return !root->parse->hasWindowFuncs && !root->parse->limitCount && !root->parse->hasTargetSRFs &&
            value_may_raise(root, (Node *)ordering->exprs);
 }
 
+/* Lookups cost too much for that, where an index would most likely spare them. */
 static List *computed_for_every_row(PlannerInfo *root, const Ordering *ordering)
 {
+    bool spares_lookups = ordering->count && !is_beyond_indexes((Node *)ordering->exprs, root);
     List *exprs = NIL;
     ListCell *cell;
     foreach (cell, computes_select_list_first(root, ordering) ? get_tlist_exprs(root->processed_tlist, true)
                                                               : NIL) {
         Node *expr = lfirst(cell);
         if (list_member(ordering->exprs, expr) ||
-            (can_show_error(root, expr) && !contain_subplans(expr) && clause_obstacle(root, expr) == NULL))
+            (can_show_error(root, expr) && !contain_subplans(expr) && clause_obstacle(root, expr) == NULL &&
+             !(spares_lookups && expr_has_lookup(root, expr))))
             exprs = lappend(exprs, expr);
     }
     return list_concat(exprs, ordering->exprs);
