@@ -121,7 +121,8 @@ def test_a_subquery_of_two_rows_raises_where_a_row_comes_to_it(session, value):
     assert_both(session, query.format("{0}", 9, 5), "22012")
     assert_both(session, query.format("{0}", 5, 9), "21000")
     assert_both(session, query.format("{0}", 0, 9999), [(0,)])
-    assert engine_ran(session, query.format("strata", 0, 9999))
+    single = query.replace("LIMIT 2", "LIMIT 1").replace("(1, 2)", "(1, 1)")
+    assert engine_ran(session, single.format("strata", 5, 9999))
 
 
 def test_a_feed_raises_after_the_members_before_it(session):

@@ -31,8 +31,6 @@ static bool evaluate(PlanState *node, Expr *expr, ExprState **state, NullableDat
         *state = ExecInitExpr(expr, node);
         MemoryContextSwitchTo(caller);
     }
-    if (!init_plans_run_scalars((Node *)expr, node->ps_ExprContext))
-        return false;
     if (!param_must_wait(node, expr))
         return trap_evaluate(*state, node->ps_ExprContext, result);
     /* If the query has another error, only PostgreSQL's plan knows which comes first. */
@@ -78,6 +76,8 @@ static void prepare(void *argument)
 const char *param_add_rows(PlanState *node, Expr *expr, ExprState **state, ParamForm form, RowsBuilder *rows)
 {
     Assert(rows->count == 0);
+    if (!init_plans_run_scalars((Node *)expr, node->ps_ExprContext))
+        return "a subquery that is used as a value yields more than one row";
     NullableDatum datum;
     Oid type = exprType((Node *)expr);
     bool evaluated = evaluate(node, expr, state, &datum);
