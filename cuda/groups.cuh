@@ -7,9 +7,10 @@
 
 #include "cuda/worker.cuh"
 
-/* A value for each accumulator of an entry. */
-template <u32 KEY_WORDS, AccumulatorKind... KINDS> struct Totals {
+/* A value for each accumulator of an entry. If IS_SHORT, the totals of a warp's 32 rows fit 32 bits. */
+template <u32 KEY_WORDS, bool IS_SHORT, AccumulatorKind... KINDS> struct Totals {
     static constexpr u32 width = sizeof...(KINDS);
+    static constexpr bool is_short = IS_SHORT;
     u64 words[width];
 
     static __forceinline__ AccumulatorKind kind(u32 k)
@@ -154,8 +155,10 @@ template <class Row> PORTABLE bool combine_runs(u32 entry, Row &row)
     for (u32 distance = 1; __any_sync(WHOLE_WARP, distance <= followers); distance *= 2) {
 #pragma unroll
         for (u32 k = 0; k < Row::width; k++) {
-            u64 later = __shfl_down_sync(WHOLE_WARP, row.words[k], distance);
-            row.words[k] = accumulate_word(Row::kind(k), row.words[k], distance <= followers ? later : 0);
+            u64 later = Row::is_short ? __shfl_down_sync(WHOLE_WARP, (u32)row.words[k], distance)
+                                      : __shfl_down_sync(WHOLE_WARP, row.words[k], distance);
+            u64 total = accumulate_word(Row::kind(k), row.words[k], distance <= followers ? later : 0);
+            row.words[k] = Row::is_short ? (u32)total : total;
         }
     }
     return starts && entry != NO_ENTRY;

@@ -22,6 +22,7 @@ typedef struct Launch {
     u32 sharing_bits; /* 2^this warps take turns at one tile's rows, so that small tables fill the device */
     u32 copy_bits;    /* a block keeps 2^this copies of each cached group */
     GroupTable groups;
+    u32 *narrow_sums; /* see cuda/narrow_sums.cuh; NULL to do without */
 } Launch;
 
 #endif

@@ -73,6 +73,8 @@ static bool inspect(Card *card, CUdevice handle, Problem *problem)
         DRIVER(problem, cuDeviceGetName, card->described.device, sizeof card->described.device, handle) &&
         DRIVER(problem, cuDeviceGetAttribute, &card->multiprocessors,
                CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, handle) &&
+        DRIVER(problem, cuDeviceGetAttribute, &card->cache_bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE,
+               handle) &&
         DRIVER(problem, cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle) &&
         DRIVER(problem, cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle) &&
         DRIVER(problem, cuDeviceGetAttribute, &card->is_integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, handle) &&

@@ -25,6 +25,7 @@ typedef struct Card {
     u32 ordinal;
     CUcontext context;
     int multiprocessors;
+    int cache_bytes;
     int architecture; /* 90 for sm_90 */
     int compiler_version;
     int pins_at_host_addresses;

@@ -30,6 +30,7 @@
     X(worker, "", "cuda/worker.cuh")                                                                         \
     X(tiles, "", "cuda/tiles.cuh")                                                                           \
     X(columns, "", "cuda/columns.cuh")                                                                       \
+    X(narrow_sums, "", "cuda/narrow_sums.cuh")                                                               \
     X(filters, "", "cuda/filters.cuh")                                                                       \
     X(groups, "", "cuda/groups.cuh")                                                                         \
     X(instructions, "", "cuda/generic.h")                                                                    \

@@ -24,7 +24,7 @@ static void gpu_prepare(Device *device, Query *query, const Pass *pass)
     if (!pass) {
         primitives_prepare((Card *)device, query, kernel_prepare);
     } else if (pass_wants_own_kernel(pass)) {
-        KernelSource source = kernel_describe(pass, false);
+        KernelSource source = kernel_describe(pass, false, ((Card *)device)->cache_bytes);
         kernel_prepare((Card *)device, query, &source);
     }
 }

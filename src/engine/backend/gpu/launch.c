@@ -4,6 +4,7 @@
 #include "engine/backend/gpu/constants.h"
 #include "engine/backend/gpu/copies.h"
 #include "engine/backend/gpu/kernels.h"
+#include "engine/backend/gpu/primitive_kernels.h"
 #include "engine/backend/gpu/stream.h"
 
 #define MAX_THREADS_PER_MULTIPROCESSOR 2048
@@ -72,6 +73,18 @@ static void start_tally(Query *query, const Outcome *so_far)
             stream_use(query));
 }
 
+/* NULL where there is no room to spare, or too few rows to repay clearing and widening them. */
+static u32 *open_narrow_sums(const Pass *pass, u64 count, u32 bits)
+{
+    Query *query = pass->graph->query;
+    u64 size = howmany(count * bits, 32) * sizeof(u32);
+    if (pass->tile_count * TILE_ROWS < count / 4 || size > query_room(query) / 4)
+        return NULL;
+    u32 *sums = query_allocate(query, size, WHOLE_QUERY);
+    query->device->clear(query, sums, size);
+    return sums;
+}
+
 /* `arguments` begin with a Launch. */
 static void launch_pass(const Pass *pass, const KernelSource *source, Kernel kernel, Launch *arguments,
                         Outcome *outcome)
@@ -81,12 +94,23 @@ static void launch_pass(const Pass *pass, const KernelSource *source, Kernel ker
     *arguments =
         (Launch){(Tally *)stream->tally, &stream->pinned->result, (const u32 *)&stream->pinned->cancelled};
     u32 blocks = plan_launch(pass, source, kernel, arguments);
+    u64 sum_count =
+        source->narrow_bits ? arguments->groups.capacity * pass_grouping(pass)->accumulator_count : 0;
+    if (sum_count)
+        arguments->narrow_sums = open_narrow_sums(pass, sum_count, source->narrow_bits);
     start_tally(query, outcome);
     REQUIRE(query, cuLaunchKernel, kernel.function, blocks, 1, 1, source->block_threads, 1, 1, 0,
             stream_use(query), (void *[]){arguments}, NULL);
     stream_finish(query);
     stream->tally_is_zero = true;
     *outcome = stream->pinned->result;
+    if (!arguments->narrow_sums)
+        return;
+    primitive_launch_up_to(query, WIDEN_SUMS, howmany(sum_count, PRIMITIVE_THREADS),
+                           (PrimitiveLaunch){sum_count, .from = arguments->narrow_sums,
+                                             .to = arguments->groups.entries,
+                                             .setting = source->narrow_bits});
+    query_free(query, arguments->narrow_sums);
 }
 
 /* All in one piece, since each copy costs as much as a short pass. Returns the memory to free. */
@@ -165,7 +189,7 @@ static void run_compiled(const Pass *pass, const KernelSource *source, Kernel ke
 static bool run_own_kernel(const Pass *pass, bool is_for_odd_tiles, Outcome *outcome)
 {
     Query *query = pass->graph->query;
-    KernelSource source = kernel_describe(pass, is_for_odd_tiles);
+    KernelSource source = kernel_describe(pass, is_for_odd_tiles, query_card(query)->cache_bytes);
     Kernel kernel;
     if (query->budget.may_wait_for_compiler || !kernel_try(query, &source, &kernel)) {
         if (!query->budget.may_wait_for_compiler && interpret(pass, outcome))

@@ -16,6 +16,7 @@
     X(BREAK_TIES, ties, break_ties)                                                                          \
     X(GATHER_ROWS, gather, gather_rows)                                                                      \
     X(GATHER_TEXTS, gather, gather_texts)                                                                    \
+    X(WIDEN_SUMS, narrow_sums, widen_sums)                                                                   \
     X(MAKE_PLANES, planes, make_planes)
 
 #define PRIMITIVE_NAME(name, header, function) name,

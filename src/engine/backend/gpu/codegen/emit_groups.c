@@ -17,6 +17,37 @@
 #define MANY_GROUPS 65536
 #define FEW_ROWS_PER_GROUP 256
 
+/* The columns pass through the L2 cache too. */
+#define CACHE_SHARE 0.6
+#define MAX_UNROLLED_ATOMICS 3
+
+/* Are the totals of a warp's 32 rows all below 2^bits? */
+static bool runs_fit(const GroupSink *grouping, u32 bits)
+{
+    for (u32 k = 0; k < grouping->accumulator_count; k++) {
+        const Accumulator *accumulator = &grouping->accumulators[k];
+        if (accumulator->kind == ACCUMULATE_FLOAT_ADD || accumulator->value->min < 0 ||
+            accumulator->value->max * TILE_LANES > (i128)low_bits(bits))
+            return false;
+    }
+    return true;
+}
+
+/* 0 unless the groups are an array of sums that only narrow fields bring into the cache. */
+static u32 choose_narrow_bits(const Emitter *emitter, u64 entries)
+{
+    const GroupSink *grouping = emitter->grouping;
+    for (u32 k = 0; k < grouping->accumulator_count; k++)
+        if (grouping->accumulators[k].kind != ACCUMULATE_ADD)
+            return 0;
+    double words = (double)entries * grouping->accumulator_count;
+    double fitting_bits = 8 * CACHE_SHARE * emitter->source.cache_bytes / MAX(words, 1);
+    for (u32 bits = 8; fitting_bits < 64 && bits <= MIN(fitting_bits, 32); bits *= 2)
+        if (runs_fit(grouping, bits))
+            return bits;
+    return 0;
+}
+
 void emit_choose_group_tier(Emitter *emitter)
 {
     const GroupSink *grouping = emitter->grouping;
@@ -37,8 +68,12 @@ void emit_choose_group_tier(Emitter *emitter)
         emitter->tier = TIER_CACHED;
         emitter->source.cached_groups = slots;
     } else {
-        emitter->tier = TIER_GLOBAL;
+        emitter->source.narrow_bits = choose_narrow_bits(emitter, entries);
+        emitter->tier = emitter->source.narrow_bits ? TIER_NARROW : TIER_GLOBAL;
     }
+    emitter->unrolled &=
+        emitter->tier <= TIER_PRIVATE ||
+        (emitter->tier == TIER_GLOBAL && entries && grouping->accumulator_count <= MAX_UNROLLED_ATOMICS);
     if (emitter->tier == TIER_PRIVATE || emitter->tier == TIER_CACHED)
         emitter->folded = NULL;
 }
@@ -72,7 +107,8 @@ void emit_groups_start(Emitter *emitter)
     const GroupSink *grouping = emitter->grouping;
     if (emitter->tier == TIER_NONE)
         return;
-    emit(emitter, "typedef Totals<%u", grouping->shape.key_words);
+    emit(emitter, "typedef Totals<%u, %u", grouping->shape.key_words,
+         (u32)(emitter->tier > TIER_PRIVATE && runs_fit(grouping, 32)));
     for (u32 k = 0; k < grouping->accumulator_count; k++)
         emit(emitter, ", %s", kinds[grouping->accumulators[k].kind]);
     emit(emitter, "> Row;\n");
@@ -82,6 +118,8 @@ void emit_groups_start(Emitter *emitter)
         emit(emitter, "typedef CachedGroups<Row, %u> Groups;\n", emitter->source.cached_groups);
     if (emitter->tier == TIER_PRIVATE || emitter->tier == TIER_CACHED)
         emit(emitter, "__shared__ Groups::Memory group_memory;\nGroups groups(group_memory);\n");
+    else if (emitter->tier == TIER_NARROW)
+        emit(emitter, "NarrowGroups<Row, %u> groups;\n", emitter->source.narrow_bits);
     else
         emit(emitter, "%s<Row> groups;\n",
              emitter->tier == TIER_REGISTERS ? "RegisterGroup" : "GlobalGroups");

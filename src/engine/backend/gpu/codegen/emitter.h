@@ -9,6 +9,7 @@ typedef enum GroupTier {
     TIER_REGISTERS,
     TIER_PRIVATE,
     TIER_CACHED,
+    TIER_NARROW,
     TIER_GLOBAL,
 } GroupTier;
 
@@ -58,7 +59,8 @@ void emit_choose_folded_filter(Emitter *emitter);
 void emit_bitmaps(Emitter *emitter);
 void emit_scan_filters(Emitter *emitter);
 
-/* It takes back the folded filter if the groups need the shared memory more. */
+/* It takes back the folded filter if the groups need the shared memory more, and unrolling if adding to
+ * them is long. */
 void emit_choose_group_tier(Emitter *emitter);
 void emit_groups_start(Emitter *emitter);
 void emit_groups_add(Emitter *emitter);

@@ -148,7 +148,8 @@ static void open_counted_rows(Emitter *emitter)
 
 static void emit_body(Emitter *emitter)
 {
-    emit(emitter, "#include \"cuda/filters.cuh\"\n#include \"cuda/groups.cuh\"\n");
+    emit(emitter, "#include \"cuda/filters.cuh\"\n#include \"cuda/%s.cuh\"\n",
+         emitter->tier == TIER_NARROW ? "narrow_sums" : "groups");
     emit_column_types(emitter);
     emit(emitter, "static __forceinline__ void run(const Launch &launch, const i64 *words)\n{\n"
                   "Worker worker = {&launch.tally->outcome, &launch.tally->looking, launch.cancelled};\n");
@@ -189,12 +190,15 @@ static void free_text(void *writer)
     writer_free(writer);
 }
 
-static Emitter emit_kernel(const Pass *pass, bool is_for_odd_tiles, Writer *text)
+static Emitter emit_kernel(const Pass *pass, bool is_for_odd_tiles, u32 cache_bytes, Writer *text)
 {
     Query *query = pass->graph->query;
     Emitter emitter = {pass,
                        query,
-                       {.pass = pass, .is_for_odd_tiles = is_for_odd_tiles, .block_threads = BLOCK_THREADS},
+                       {.pass = pass,
+                        .is_for_odd_tiles = is_for_odd_tiles,
+                        .cache_bytes = cache_bytes,
+                        .block_threads = BLOCK_THREADS},
                        text,
                        .grouping = pass_grouping(pass),
                        .unrolled = !is_for_odd_tiles && worth_unrolling(pass),
@@ -203,16 +207,15 @@ static Emitter emit_kernel(const Pass *pass, bool is_for_odd_tiles, Writer *text
                        .computed = NEW(query, const Node *, pass->node_count)};
     emit_choose_folded_filter(&emitter);
     emit_choose_group_tier(&emitter);
-    emitter.unrolled &= emitter.tier <= TIER_PRIVATE;
 
     emit_body(&emitter);
     emit_entry_point(&emitter);
     return emitter;
 }
 
-KernelSource kernel_describe(const Pass *pass, bool is_for_odd_tiles)
+KernelSource kernel_describe(const Pass *pass, bool is_for_odd_tiles, u32 cache_bytes)
 {
-    return emit_kernel(pass, is_for_odd_tiles, NULL).source;
+    return emit_kernel(pass, is_for_odd_tiles, cache_bytes, NULL).source;
 }
 
 KernelSource kernel_of_text(const char *text, u32 block_threads)
@@ -227,7 +230,7 @@ const char *kernel_text(const KernelSource *source)
     Query *query = source->pass->graph->query;
     Writer *text = NEW(query, Writer, 1);
     query_own(query, free_text, text);
-    emit_kernel(source->pass, source->is_for_odd_tiles, text);
+    emit_kernel(source->pass, source->is_for_odd_tiles, source->cache_bytes, text);
     writer_append(text, "", 1);
     if (text->failed)
         query_out_of_memory(query, &host_pool);

@@ -15,16 +15,18 @@ typedef struct KernelSource {
     const char *text; /* may be NULL, if there is a `pass` to write it from */
     const Pass *pass;
     bool is_for_odd_tiles; /* otherwise it skips the tiles in which any column has an odd chunk */
+    u32 cache_bytes;       /* of the card's L2 cache */
     i64 *words;
     u32 word_count; /* past MAX_KERNEL_WORDS, the argument holds their address instead */
     u32 block_threads;
     bool shares_tiles;
     u32 most_tiles_per_warp; /* 0 for any number */
     u32 cached_groups;       /* how many a block keeps, if any */
+    u32 narrow_bits;         /* of each narrow sum, if it can use them */
 } KernelSource;
 
 /* The pass is numbered. The words are right only if its uniform nodes and its readers are set. */
-KernelSource kernel_describe(const Pass *pass, bool is_for_odd_tiles);
+KernelSource kernel_describe(const Pass *pass, bool is_for_odd_tiles, u32 cache_bytes);
 
 /* Of a kernel that is always the same. */
 KernelSource kernel_of_text(const char *text, u32 block_threads);
