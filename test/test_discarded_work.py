@@ -137,3 +137,11 @@ def test_a_feed_that_has_nothing_to_be_joined_to_is_not_read(session):
     query = "SELECT count(*) FROM {0} JOIN generate_series(date '2000-01-01', '2001-01-01', '0') s ON id = 1 AND g = 3"
     assert_both(session, query, [(0,)])
     assert engine_ran(session, query.format("strata"))
+
+
+def test_a_feeds_subquery_waits_for_a_row_of_the_outer_side(session):
+    query = """SELECT count(*) FROM {0} a WHERE a.id = {1} AND a.g = 1
+        AND NOT EXISTS (SELECT FROM heap b WHERE b.id = a.g + a.id AND b.g = (SELECT generate_series(1, 2)))"""
+    assert_both(session, query.format("{0}", 2), [(0,)])
+    assert engine_ran(session, query.format("strata", 2))
+    assert_both(session, query.format("{0}", 1), "21000")

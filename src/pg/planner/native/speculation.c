@@ -102,10 +102,42 @@ bool expr_may_raise(Node *expr)
 
 static bool query_may_raise(PlannerInfo *root);
 
+/* -1 if it is not a constant. */
+static int64 row_count(Node *count, int64 if_absent)
+{
+    Datum value;
+    return count == NULL ? if_absent : constant_datum(count, &value) ? DatumGetInt64(value) : -1;
+}
+
+bool query_yields_one_row_at_most(const Query *query)
+{
+    const RangeTblEntry *only = list_length(query->rtable) == 1 ? linitial(query->rtable) : NULL;
+    return (only && only->rtekind == RTE_RESULT && !query->groupingSets) ||
+           (query->hasAggs && !query->groupClause && !query->groupingSets) ||
+           (row_count(query->limitCount, 0) == 1 && query->limitOption != LIMIT_OPTION_WITH_TIES);
+}
+
+static bool init_plan_may_raise(const PlannerInfo *root, const SubPlan *init)
+{
+    PlannerInfo *subroot = subplan_root(root, init);
+    bool wants_one_row = init->subLinkType == EXPR_SUBLINK || init->subLinkType == ROWCOMPARE_SUBLINK;
+    return query_may_raise(subroot) || (wants_one_row && !query_yields_one_row_at_most(subroot->parse));
+}
+
+static bool runs_raising_init_plan(Node *node, void *root)
+{
+    if (node && IsA(node, RestrictInfo))
+        node = (Node *)((RestrictInfo *)node)->clause;
+    const SubPlan *init = node && IsA(node, Param) ? init_plan_setting(root, (Param *)node) : NULL;
+    return init ? init_plan_may_raise(root, init)
+                : expression_tree_walker(node, runs_raising_init_plan, root);
+}
+
 static bool rel_may_raise(PlannerInfo *root, const RelOptInfo *rel)
 {
     const RangeTblEntry *rte = root->simple_rte_array[rel->relid];
-    if (may_raise((Node *)list_make3(rel->baserestrictinfo, rel->joininfo, rel->reltarget->exprs), NULL))
+    if (value_may_raise(root,
+                        (Node *)list_make3(rel->baserestrictinfo, rel->joininfo, rel->reltarget->exprs)))
         return true;
     switch (rte->rtekind) {
     case RTE_RELATION:
@@ -132,28 +164,6 @@ static bool rels_may_raise(PlannerInfo *root, Relids relids)
             return true;
     }
     return false;
-}
-
-/* -1 if it is not a constant. */
-static int64 row_count(Node *count, int64 if_absent)
-{
-    Datum value;
-    return count == NULL ? if_absent : constant_datum(count, &value) ? DatumGetInt64(value) : -1;
-}
-
-bool query_yields_one_row_at_most(const Query *query)
-{
-    const RangeTblEntry *only = list_length(query->rtable) == 1 ? linitial(query->rtable) : NULL;
-    return (only && only->rtekind == RTE_RESULT && !query->groupingSets) ||
-           (query->hasAggs && !query->groupClause && !query->groupingSets) ||
-           (row_count(query->limitCount, 0) == 1 && query->limitOption != LIMIT_OPTION_WITH_TIES);
-}
-
-static bool init_plan_may_raise(const PlannerInfo *root, const SubPlan *init)
-{
-    PlannerInfo *subroot = subplan_root(root, init);
-    bool wants_one_row = init->subLinkType == EXPR_SUBLINK || init->subLinkType == ROWCOMPARE_SUBLINK;
-    return query_may_raise(subroot) || (wants_one_row && !query_yields_one_row_at_most(subroot->parse));
 }
 
 /* A CTE runs only when it is read. */
@@ -227,13 +237,6 @@ static bool tree_may_raise(const Tree *tree, List **checked_roots)
 bool tree_is_safe_to_speculate(const Tree *tree)
 {
     return !tree_may_raise(tree, &(List *){NIL});
-}
-
-static bool runs_raising_init_plan(Node *node, void *root)
-{
-    const SubPlan *init = node && IsA(node, Param) ? init_plan_setting(root, (Param *)node) : NULL;
-    return init ? init_plan_may_raise(root, init)
-                : expression_tree_walker(node, runs_raising_init_plan, root);
 }
 
 List *clauses_that_may_skip(const PlannerInfo *root, List *clauses)
