@@ -270,10 +270,11 @@ static bool computes_select_list_first(PlannerInfo *root, const Ordering *orderi
            value_may_raise(root, (Node *)ordering->exprs);
 }
 
-/* Lookups cost too much for that, where an index would most likely spare them. */
+/* Lookups cost too much for that, where indexes could hold the keys. */
 static List *computed_for_every_row(PlannerInfo *root, const Ordering *ordering)
 {
-    bool spares_lookups = ordering->count && !is_beyond_indexes((Node *)ordering->exprs, root);
+    bool spares_lookups = ordering->count && !is_beyond_indexes(linitial(ordering->exprs), root) &&
+                          !contain_mutable_functions((Node *)ordering->exprs);
     List *exprs = NIL;
     ListCell *cell;
     foreach (cell, computes_select_list_first(root, ordering) ? get_tlist_exprs(root->processed_tlist, true)
