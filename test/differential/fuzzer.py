@@ -42,8 +42,9 @@ class Fuzzer(ExitStack):
                 column.samples = tuple(self.heap.session.column(sampling(table, column)))
 
     def on_both(self, *statements: str) -> None:
+        """Only queries have a time limit."""
         for side in self.sides:
-            for statement in statements:
+            for statement in ("SET statement_timeout = 0", *statements, "RESET statement_timeout"):
                 side.execute(statement)
 
     def judge(self, trial: Trial, wanted: Outcome, got: Outcome, tally: Tally) -> str | None:
