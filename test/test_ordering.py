@@ -2,6 +2,7 @@
 
 import psycopg
 import pytest
+from plan_probes import passes
 
 # `id` makes every order total. There are enough rows for a limit to be applied by histograms first.
 TABLE = """
@@ -57,6 +58,16 @@ def test_order_by(session, key):
     for direction in ("", "DESC", "NULLS FIRST", "DESC NULLS LAST"):
         for limit in ("", "LIMIT 1", "LIMIT 150 OFFSET 90"):
             check(session, f"SELECT id FROM {{}} ORDER BY {key} {direction}, id {limit}")
+
+
+@pytest.mark.parametrize("key", ["price / (id % 7 + 1)", "big * 1e10", "-big::numeric * 2"])
+@pytest.mark.parametrize("direction", ["", "DESC NULLS LAST"])
+def test_a_limit_sorts_few_rows_though_its_key_is_wide(session, engine, key, direction):
+    session.set("strata.engine", engine)
+    query = f"SELECT id FROM {{}} ORDER BY {key} {direction}, id LIMIT 30"
+    check(session, query)
+    kept = [one["out"] for one in passes(session, query.format("strata")) if one["in"] == 12000]
+    assert 30 <= kept[-1] < 300
 
 
 @pytest.mark.parametrize(

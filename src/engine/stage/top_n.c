@@ -16,6 +16,31 @@ u64 stage_limit(Binder *binder, const Stage *stage)
                                                                      : NO_LIMIT;
 }
 
+static HostRows aggregate(Binder *binder, SinkInput input, Node *a, Node *b, u32 key_count,
+                          const i32 *aggregates)
+{
+    input.width = 2;
+    input.columns = (SqlValue[]){sql_plain(binder, TYPE_EXACT, a), sql_plain(binder, TYPE_EXACT, b)};
+    return read_groups(binder, &(GroupsRequest){&input, key_count, aggregates, 1 << HISTOGRAM_BITS});
+}
+
+static HostRows measure_ends(Binder *binder, const SinkInput *input, Node *value)
+{
+    return aggregate(binder, *input, value, value, 0, (const i32[]){AGGREGATE_MIN, AGGREGATE_MAX});
+}
+
+/* Drops as many low bits as the largest key needs. A quotient has more than 64, and a sum mostly fewer. */
+static Node *leading_bits(Binder *binder, const SinkInput *input, Node *key, Node *null)
+{
+    Graph *graph = &binder->graph;
+    Node *high = node_ranged(graph, OP_HIGH_HALF, key, NULL, NULL, key->min >> 64, key->max >> 64);
+    HostRows ends = measure_ends(binder, input, node_select(graph, null, binder->no, high));
+    u64 most = (u64)MAX(~host_rows_read(&ends, 0, 0, FIELD_VALUE), host_rows_read(&ends, 0, 1, FIELD_VALUE));
+    Node *shift = node_parameter(graph, bits_for(most) + 2, ++graph->origins);
+    Node *shifted = node_ranged(graph, OP_WIDE_SHIFT_RIGHT, key, shift, NULL, key->min, key->max);
+    return node_ranged(graph, OP_LOW_HALF, shifted, NULL, NULL, I64_MIN / 2, I64_MAX / 2);
+}
+
 /* A number that never falls along the wanted order, or NULL if there is none worth having. */
 static Node *sort_code(Binder *binder, const SinkInput *input, const SortKey *key)
 {
@@ -25,7 +50,9 @@ static Node *sort_code(Binder *binder, const SinkInput *input, const SortKey *ke
     if (column.long_digits)
         return NULL;
     if (column.type != TYPE_BYTES) {
-        code = node_clamp(graph, sql_key(binder, &column), -I64_MAX, I64_MAX);
+        code = sql_key(binder, &column);
+        code = code->wide ? leading_bits(binder, input, code, column.null)
+                          : node_clamp(graph, code, -I64_MAX, I64_MAX);
     } else if (ranks_by_dictionary(binder->query, &column, key, input->scanned_rows / 2)) {
         code = rank_dictionary(binder, &column, key);
     }
@@ -35,14 +62,6 @@ static Node *sort_code(Binder *binder, const SinkInput *input, const SortKey *ke
         code = node_sub(graph, binder->no, code);
     i128 for_null = key->flags & SORT_NULLS_FIRST ? code->min - 1 : MIN(code->max + 1, I64_MAX);
     return node_select(graph, column.null, node_constant(graph, for_null), code);
-}
-
-static HostRows aggregate(Binder *binder, SinkInput input, Node *a, Node *b, u32 key_count,
-                          const i32 *aggregates)
-{
-    input.width = 2;
-    input.columns = (SqlValue[]){sql_plain(binder, TYPE_EXACT, a), sql_plain(binder, TYPE_EXACT, b)};
-    return read_groups(binder, &(GroupsRequest){&input, key_count, aggregates, 1 << HISTOGRAM_BITS});
 }
 
 /* The codes still in question, and how many rows sort before them. */
@@ -88,7 +107,7 @@ static Relation *collect_leading(Binder *binder, const SinkInput *input, const S
     CodeSearch search = {(i64)code->min, (i64)code->max, 0, NO_LIMIT};
     /* What is known of a column's range is exact, but not what is known of a sum's. */
     if (!input->pipelines->pass.table) {
-        HostRows ends = aggregate(binder, *input, code, code, 0, (const i32[]){AGGREGATE_MIN, AGGREGATE_MAX});
+        HostRows ends = measure_ends(binder, input, code);
         search = (CodeSearch){(i64)host_rows_read(&ends, 0, 0, FIELD_VALUE),
                               (i64)host_rows_read(&ends, 0, 1, FIELD_VALUE), 0, NO_LIMIT};
     }
@@ -101,8 +120,11 @@ static Relation *collect_leading(Binder *binder, const SinkInput *input, const S
     return collect_rows(binder, &leading, 0);
 }
 
-static bool is_cheap_to_rescan(const SinkInput *input, const Stage *stage)
+/* A wide key takes long to compute from a table's columns, and two passes more to measure. */
+static bool is_cheap_to_rescan(const SinkInput *input, const Stage *stage, const SqlValue *key)
 {
+    if (input->pipelines->pass.table && key->type == TYPE_EXACT && key->value->wide)
+        return false;
     for (const SinkPipeline *pipeline = input->pipelines; pipeline < input->pipelines + input->pipeline_count;
          pipeline++)
         for (u32 i = 0; i < pipeline->pass.action_count; i++)
@@ -118,7 +140,7 @@ Relation *collect_top_rows(Binder *binder, const SinkInput *input, const Stage *
     u64 limit = stage->partition_keys > 0 ? NO_LIMIT : stage_limit(binder, stage);
     double worthwhile = 2 * (double)limit + 2 * SPARE_ROWS;
     Relation *top = NULL;
-    if (input->expected_rows > worthwhile && is_cheap_to_rescan(input, stage) &&
+    if (input->expected_rows > worthwhile && is_cheap_to_rescan(input, stage, &input->columns[key->column]) &&
         (top = collect_leading(binder, input, key, limit)))
         return top;
 
