@@ -53,6 +53,9 @@ static bool awaits_feed(const Program *program, const Yields *yields, const Pipe
 static void look_for_errors(PipelineBinding *binding, Span outputs)
 {
     Binder *binder = binding->binder;
+    for (i32 i = 0; i < binder->query->program->mark_count; i++)
+        if (binding->inputs->relation && binding->yields->marks[i].relation == binding->inputs->relation)
+            return; /* its marks may not be set yet */
     Pass pass = pass_copy(&binding->pass);
     for (i32 i = 0; i < outputs.count; i++)
         pass_check(&pass, bind_expr(&binding->scope, binder->query->program->lists[outputs.first + i]).error);
