@@ -145,3 +145,16 @@ def test_a_feeds_subquery_waits_for_a_row_of_the_outer_side(session):
     assert_both(session, query.format("{0}", 2), [(0,)])
     assert engine_ran(session, query.format("strata", 2))
     assert_both(session, query.format("{0}", 1), "21000")
+
+
+def test_no_comparison_passes_a_subquery_behind_a_policy(session):
+    query = "SELECT count(*) FROM {0} WHERE g = 7 AND id < (SELECT generate_series(1, {1}))"
+    with session.transaction(force_rollback=True):
+        for am in ("heap", "strata"):
+            session.execute(f"""ALTER TABLE {am} ENABLE ROW LEVEL SECURITY;
+                CREATE POLICY shown ON {am} USING (g IN (SELECT generate_series(1, 3)))""")
+        session.execute("SET LOCAL ROLE pg_read_all_data")
+        assert_both(session, query.format("{0}", 1), [(0,)])
+        for am in ("heap", "strata"):
+            with session.transaction(force_rollback=True):
+                assert outcome(session, query.format(am, 2)) == "21000"

@@ -248,7 +248,8 @@ List *clauses_in_order(PlannerInfo *root, List *restrictinfos)
 
 /*
  * A clause that is left may guard those after it, so only one that can neither raise nor leak passes it. To
- * spare it rows for which it might raise, that must be a comparison that an index could have made.
+ * spare it rows for which it might raise, that must be a comparison that an index could have made. None
+ * passes an InitPlan that may raise, since the first row to reach it runs it.
  */
 List *clauses_split(PlannerInfo *root, List *ordered, List **left, const char **obstacle)
 {
@@ -269,7 +270,8 @@ List *clauses_split(PlannerInfo *root, List *ordered, List **left, const char **
         if (*left == NIL)
             *obstacle = found;
         *left = lappend(*left, lfirst(cell));
-        side_effects |= contain_volatile_functions(clause);
+        side_effects |= contain_volatile_functions(clause) ||
+                        (has_param_of_kind(clause, PARAM_EXEC) && expr_runs_raising_code(root, clause));
         raises |= value_may_raise(root, clause);
     }
     return pushed;
