@@ -1,5 +1,6 @@
 """The same tables twice, on heap and on strata, and the connections to each."""
 
+import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 from threading import Timer
@@ -57,6 +58,7 @@ class Side(ExitStack):
     def __init__(self, cluster: Cluster, dbname: str, method: str) -> None:
         super().__init__()
         self.method = method
+        self.seconds = int(WATCHING[method]["statement_timeout"].removesuffix("s"))
         self.notices: list[tuple[str, str]] = []
         settings = SETTINGS | WATCHING[method] | {"search_path": f"on_{method}"}
         options = " ".join(f"-c {name}={value}" for name, value in settings.items())
@@ -83,7 +85,7 @@ class Side(ExitStack):
         """statement_timeout does not cover the COMMIT that computes a held cursor."""
         if statement != "COMMIT":
             return self.execute(statement)
-        timer = Timer(int(WATCHING[self.method]["statement_timeout"].removesuffix("s")), self.session.cancel)
+        timer = Timer(self.seconds, self.session.cancel)
         timer.start()
         try:
             return self.execute(statement)
@@ -102,7 +104,7 @@ class Side(ExitStack):
     def outcome(self, statements: list[str]) -> Outcome:
         """Leaves an open transaction open and usable. Raises if the connection is lost."""
         is_nested = self.session.info.transaction_status != TransactionStatus.IDLE
-        results = []
+        results, deadline = [], time.monotonic() + self.seconds
         if is_nested:
             self.execute("SAVEPOINT outcome")
         try:
@@ -114,6 +116,10 @@ class Side(ExitStack):
                     rows = range(result.ntuples)
                     columns = [[result.get_value(i, j) for i in rows] for j in range(result.nfields)]
                     results.append(list(zip(*columns, strict=True)))
+            if time.monotonic() > deadline:
+                self.execute(
+                    "SELECT"
+                )  # a timeout that fires as the last rows are sent hits the next statement
         except psycopg.Error as error:
             if not error.sqlstate or self.session.closed:
                 raise
