@@ -202,3 +202,4 @@ def test_an_element_of_array_agg_needs_no_array(session, engine, keys):
 
 def test_a_pattern_too_large_for_an_automaton_goes_to_postgres(session):
     assert compare(session, "t ~ '[ab]*a[ab]{30}'", "repeated") > 5000
+    assert compare(session, "t || 'b' ~ '[ab]*a[ab]{30}'", "repeated") > 5000  # the refusal is remembered

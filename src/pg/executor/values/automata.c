@@ -8,6 +8,7 @@
 #include "nodes/pg_list.h"
 #include "pg/executor/client/compat.h"
 #include "pg/executor/values/automata.h"
+#include "pg/executor/values/trap.h"
 #include "regex/regguts.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
@@ -192,51 +193,60 @@ static bytea *export_regex(const regex_t *compiled, bool with_parts)
     return pq_endtypsend(&bytes);
 }
 
-static bytea *compile(const text *pattern, Oid collation, bool ignores_case, bool with_parts)
+typedef struct Compilation {
+    const text *pattern;
+    Oid collation;
+    bool ignores_case;
+    bool with_parts;
+    bytea *regex;
+} Compilation;
+
+static void compile(void *argument)
 {
-    int size = (int)VARSIZE_ANY_EXHDR(pattern);
+    Compilation *job = argument;
+    int size = (int)VARSIZE_ANY_EXHDR(job->pattern);
     pg_wchar *characters = palloc((size + 1) * sizeof(pg_wchar));
-    int length = pg_mb2wchar_with_len(VARDATA_ANY(pattern), characters, size);
+    int length = pg_mb2wchar_with_len(VARDATA_ANY(job->pattern), characters, size);
     regex_t compiled;
-    bytea *volatile result = NULL;
     if (pg_regcomp(&compiled, characters, length,
-                   REG_ADVANCED | (ignores_case ? REG_ICASE : 0) | (with_parts ? 0 : REG_NOSUB),
-                   collation) != REG_OKAY)
+                   REG_ADVANCED | (job->ignores_case ? REG_ICASE : 0) | (job->with_parts ? 0 : REG_NOSUB),
+                   job->collation) != REG_OKAY)
         elog(ERROR, "a regular expression does not compile");
     PG_TRY();
     {
-        result = export_regex(&compiled, with_parts);
+        job->regex = export_regex(&compiled, job->with_parts);
     }
     PG_FINALLY();
     {
         pg_regfree(&compiled);
     }
     PG_END_TRY();
-    return result;
 }
 
 typedef struct KeptPattern {
     char *key;
-    bytea *regex;
+    bytea *regex; /* NULL if it was refused */
 } KeptPattern;
 
-/* Asking the locale for every character's classes takes some milliseconds. */
+/* Asking the locale for every character's classes takes some milliseconds, and finding a pattern too large
+ * takes longer. */
 const bytea *automata_for(const text *pattern, Oid collation, bool ignores_case, bool with_parts)
 {
     static KeptPattern kept[KEPT_PATTERNS];
     static unsigned made;
-    require_small(VARSIZE_ANY_EXHDR(pattern) <= MAX_PATTERN_BYTES);
+    if (VARSIZE_ANY_EXHDR(pattern) > MAX_PATTERN_BYTES)
+        return NULL;
     char *key = psprintf("%u %d %d %.*s", collation, ignores_case, with_parts,
                          (int)VARSIZE_ANY_EXHDR(pattern), VARDATA_ANY(pattern));
     for (const KeptPattern *known = kept; known < kept + KEPT_PATTERNS && known->key; known++)
         if (strcmp(known->key, key) == 0)
             return known->regex;
-    const bytea *regex = compile(pattern, collation, ignores_case, with_parts);
-    bytea *block =
-        memcpy(MemoryContextAlloc(TopMemoryContext, VARSIZE(regex) + strlen(key) + 1), regex, VARSIZE(regex));
+    Compilation job = {pattern, collation, ignores_case, with_parts};
+    Size size = trap_run(compile, &job) ? VARSIZE(job.regex) : 0, place = MAXALIGN(strlen(key) + 1);
+    char *block = memcpy(MemoryContextAlloc(TopMemoryContext, place + size), key, strlen(key) + 1);
     KeptPattern *oldest = &kept[made++ % KEPT_PATTERNS];
-    if (oldest->regex)
-        pfree(oldest->regex);
-    *oldest = (KeptPattern){memcpy((char *)block + VARSIZE(regex), key, strlen(key) + 1), block};
-    return block;
+    if (oldest->key)
+        pfree(oldest->key);
+    *oldest = (KeptPattern){block, size ? memcpy(block + place, job.regex, size) : NULL};
+    return oldest->regex;
 }

@@ -4,7 +4,7 @@
 
 #include "fmgr.h"
 
-/* Raises an error for a bad pattern, one with back references or lookaround, or one that is too large. The
+/* NULL for a bad pattern, one with back references or lookaround, or one that is too large. The
  * result lasts until the next call. */
 const bytea *automata_for(const text *pattern, Oid collation, bool ignores_case, bool with_parts);
 

@@ -97,7 +97,8 @@ const char *param_add_rows(PlanState *node, Expr *expr, ExprState **state, Param
 
     rows->width = 1;
     if (present && form >= PARAM_FORM_MATCHER)
-        evaluated = trap_run(prepare, &(Preparation){form, exprCollation((Node *)expr), &datum.value});
+        evaluated = trap_run(prepare, &(Preparation){form, exprCollation((Node *)expr), &datum.value}) &&
+                    DatumGetPointer(datum.value) != NULL;
     if (present && (form == PARAM_FORM_ARRAY || form == PARAM_FORM_TRIMMED_ARRAY)) {
         add_elements(rows, DatumGetArrayTypeP(datum.value), form == PARAM_FORM_TRIMMED_ARRAY);
         return NULL;
