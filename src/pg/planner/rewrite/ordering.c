@@ -122,7 +122,7 @@ static bool reads_beyond_tables(Node *node, void *root)
                     expression_tree_walker(node, reads_beyond_tables, root));
 }
 
-/* An index holds immutable expressions of one table. `key` may be a list. */
+/* An index holds an immutable expression of one table. */
 static bool is_beyond_indexes(Node *key, PlannerInfo *root)
 {
     List *columns =
@@ -255,6 +255,12 @@ Ordering *ordering_for_grouping(PlannerInfo *root)
     return ordering;
 }
 
+static bool has_key_beyond_indexes(PlannerInfo *root, const Ordering *ordering)
+{
+    return is_beyond_indexes(linitial(ordering->exprs), root) ||
+           contain_mutable_functions((Node *)ordering->exprs);
+}
+
 /*
  * PostgreSQL computes the select list before it sorts. That shows in the errors of rows past a LIMIT, unless
  * an index gives it the order, which one on a key that raises cannot; and in which error comes first.
@@ -264,8 +270,7 @@ static bool computes_select_list_first(PlannerInfo *root, const Ordering *orderi
     if (ordering->partition_keys > 0 || ordering->feeds_windows || ordering->optional)
         return false;
     if (ordering->count)
-        return is_beyond_indexes((Node *)ordering->exprs, root) ||
-               value_may_raise(root, (Node *)ordering->exprs);
+        return has_key_beyond_indexes(root, ordering) || value_may_raise(root, (Node *)ordering->exprs);
     return !root->parse->hasWindowFuncs && !root->parse->limitCount && !root->parse->hasTargetSRFs &&
            value_may_raise(root, (Node *)ordering->exprs);
 }
@@ -273,8 +278,7 @@ static bool computes_select_list_first(PlannerInfo *root, const Ordering *orderi
 /* Lookups cost too much for that, where indexes could hold the keys. */
 static List *computed_for_every_row(PlannerInfo *root, const Ordering *ordering)
 {
-    bool spares_lookups = ordering->count && !is_beyond_indexes(linitial(ordering->exprs), root) &&
-                          !contain_mutable_functions((Node *)ordering->exprs);
+    bool spares_lookups = ordering->count && !has_key_beyond_indexes(root, ordering);
     List *exprs = NIL;
     ListCell *cell;
     foreach (cell, computes_select_list_first(root, ordering) ? get_tlist_exprs(root->processed_tlist, true)
