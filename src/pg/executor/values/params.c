@@ -14,6 +14,7 @@
 #include "pg/executor/values/params.h"
 #include "pg/executor/values/trap.h"
 #include "pg/executor/values/zone_table.h"
+#include "pg/planner/base/settings.h"
 
 bool param_must_wait(const PlanState *node, Expr *expr)
 {
@@ -76,7 +77,7 @@ static void prepare(void *argument)
 const char *param_add_rows(PlanState *node, Expr *expr, ExprState **state, ParamForm form, RowsBuilder *rows)
 {
     Assert(rows->count == 0);
-    if (!init_plans_run_scalars((Node *)expr, node->ps_ExprContext))
+    if (setting_fallback && !init_plans_run_scalars((Node *)expr, node->ps_ExprContext))
         return "a subquery that is used as a value yields more than one row";
     NullableDatum datum;
     Oid type = exprType((Node *)expr);
