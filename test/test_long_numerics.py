@@ -29,7 +29,7 @@ EXPRESSIONS = [
     "c < a, c = c + 0.0, f >= s, odd > c, odd = 'NaN'",
     "CASE WHEN g = 1 THEN a WHEN g = 2 THEN f ELSE c END, coalesce(c, odd), greatest(a, c, f)",
     "c IN (0, 5, 4294967296.00000000000000000000000000000000000000000), s IN (5, 1e60)",
-    "c + 1e-70, scale(a * b), (a * b)::numeric(80, 4)",
+    "c + 1e-70, scale(a * b), (a * f)::numeric(80, 4)",
 ]
 QUERIES = [f"SELECT id, {expression} FROM {{t}} ORDER BY 2, id LIMIT 5999" for expression in EXPRESSIONS] + [
     "SELECT g, sum(a * b), avg(c), var_samp(a), min(c), max(a * f), count(DISTINCT c) FROM {t} GROUP BY 1",
@@ -68,7 +68,8 @@ def test_native(session, query):
 
 
 def test_through_lookups(session):
-    query = "SELECT sum(sqrt(abs(c))), max(s ^ 30), sum(odd * 2) FILTER (WHERE g > 2), max(c::text) FROM {t}"
+    query = """SELECT sum(sqrt(abs(c))), max(s ^ 30), sum(odd * 2) FILTER (WHERE g > 2), max(c::text),
+        sum((a * b)::numeric(80, 4)) FROM {t}"""
     assert rows_of(session, query, "t_strata") == rows_of(session, query, "t_heap")
     assert lookups_if_answered(session, query.replace("{t}", "t_strata")) > 0
 
