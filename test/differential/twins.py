@@ -116,10 +116,9 @@ class Side(ExitStack):
                     rows = range(result.ntuples)
                     columns = [[result.get_value(i, j) for i in rows] for j in range(result.nfields)]
                     results.append(list(zip(*columns, strict=True)))
+            # A timeout that fires as the last rows are sent hits the next statement.
             if time.monotonic() > deadline:
-                self.execute(
-                    "SELECT"
-                )  # a timeout that fires as the last rows are sent hits the next statement
+                self.execute("SELECT")
         except psycopg.Error as error:
             if not error.sqlstate or self.session.closed:
                 raise
